@@ -1,0 +1,1 @@
+"""The spiked matrix-tensor model at finite N."""

@@ -1,0 +1,141 @@
+"""The models, and the one home of Q and its conventions.
+
+On the sphere |x|² = N the loss H is a Gaussian field with covariance N Q(x·y/N) and mean −N P(m), where m is the
+overlap of x with the signal.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theory.runtime import checks
+from theory.runtime.checks import FloatArray
+
+MAX_ORDER = 1000
+
+
+def polynomial(terms: Mapping[int, Any], x: ArrayLike, derivative: int = 0) -> FloatArray:
+    """A derivative of Σ terms[k] x^k. The coefficients may be arrays that broadcast against x."""
+    x = np.asarray(x, dtype=float)
+    value = np.zeros(x.shape)
+    for k, a in terms.items():
+        if k >= derivative:
+            value = value + math.perm(k, derivative) * a * x ** (k - derivative)
+    return value[()]
+
+
+class Model(ABC):
+    """What every model offers: the polynomials Q and P."""
+
+    @property
+    @abstractmethod
+    def Q_terms(self) -> dict[int, float]:
+        """The non-zero coefficients of Q, by power."""
+
+    @property
+    @abstractmethod
+    def P_terms(self) -> dict[int, float]:
+        """The non-zero coefficients of P, by power."""
+
+    def Q(self, q: ArrayLike, derivative: int = 0) -> FloatArray:
+        """The covariance Q(q) or one of its derivatives, in the shape of q."""
+        return polynomial(self.Q_terms, q, derivative)
+
+    def P(self, m: ArrayLike, derivative: int = 0) -> FloatArray:
+        """The signal P(m) or one of its derivatives, in the shape of m."""
+        return polynomial(self.P_terms, m, derivative)
+
+
+@dataclass(frozen=True)
+class SpikedMatrixTensor(Model):
+    """A signal seen through a noisy matrix and a noisy tensor of order p: P = Q = q²/(2Δ₂) + q^p/(pΔₚ).
+
+    A variance of ``math.inf`` switches that channel off.
+
+    >>> float(SpikedMatrixTensor(p=4, delta2=0.5, deltap=1.0).Q(1.0))
+    1.25
+    """
+
+    p: int
+    _: KW_ONLY
+    delta2: float
+    deltap: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "p", tensor_order(self.p))
+        for name in ("delta2", "deltap"):
+            object.__setattr__(self, name, checks.number(name, getattr(self, name), above=0, infinite=True))
+        if not self.Q_terms:
+            raise ValueError("delta2 and deltap are both infinite, which leaves no data.")
+
+    @classmethod
+    def from_snr(cls, p: int, *, snr: float, deltap: float) -> Self:
+        """The model with 1/Δ₂ = snr."""
+        snr = checks.number("snr", snr, least=0)
+        return cls(p, delta2=1 / snr if snr else math.inf, deltap=deltap)
+
+    @property
+    def snr(self) -> float:
+        return 1 / self.delta2
+
+    @property
+    def Q_terms(self) -> dict[int, float]:
+        return {k: 1 / (k * delta) for k, delta in ((2, self.delta2), (self.p, self.deltap)) if delta < math.inf}
+
+    @property
+    def P_terms(self) -> dict[int, float]:
+        return self.Q_terms
+
+
+@dataclass(frozen=True)
+class MixedSpin(Model):
+    """Any mixture Q = Σ a_k q^k with a_k ≥ 0, and any signal P = Σ b_k m^k; each is given as {k: coefficient}, k ≥ 2.
+
+    >>> float(MixedSpin({3: 0.5, 4: 0.5}).Q(1.0, derivative=1))
+    3.5
+    """
+
+    mixture: Mapping[int, float]
+    signal: Mapping[int, float] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mixture", _terms("mixture", self.mixture, least=0))
+        object.__setattr__(self, "signal", None if self.signal is None else _terms("signal", self.signal) or None)
+        if not self.mixture:
+            raise ValueError("mixture needs at least one positive coefficient.")
+
+    def __hash__(self) -> int:
+        return hash((tuple(self.Q_terms.items()), tuple(self.P_terms.items())))
+
+    @property
+    def Q_terms(self) -> dict[int, float]:
+        return dict(self.mixture)
+
+    @property
+    def P_terms(self) -> dict[int, float]:
+        return dict(self.signal or {})
+
+
+def tensor_order(p: Any) -> int:
+    return checks.integer("p", p, least=3, most=MAX_ORDER)
+
+
+def checked_model(model: Any) -> Model:
+    if not isinstance(model, Model):
+        raise ValueError(f"model must be a SpikedMatrixTensor or a MixedSpin, not {model!r}.")
+    return model
+
+
+def _terms(name: str, terms: Any, least: float | None = None) -> dict[int, float]:
+    if not isinstance(terms, Mapping):
+        raise ValueError(f"{name} must map powers to coefficients, like {{3: 0.5}}, not {terms!r}.")
+    clean = {}
+    for k, a in terms.items():
+        power = checks.integer(f"Each power in {name}", k, least=2, most=MAX_ORDER)
+        clean[power] = checks.number(f"{name}[{k}]", a, least=least)
+    return {k: clean[k] for k in sorted(clean) if clean[k]}

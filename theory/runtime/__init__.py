@@ -1,0 +1,1 @@
+"""Services without physics: errors, argument checks, sweeps, files, progress and compilation."""

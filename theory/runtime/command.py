@@ -1,0 +1,46 @@
+"""What every command shares: its flags, its one-line errors and its exit codes. Importing this loads no NumPy."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from theory.runtime.errors import SolverError
+
+FAILED, BAD_ARGUMENTS, INTERRUPTED = 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings)
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)")  # argparse takes -1e-10 for a flag
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_ARGUMENTS, f"{self.prog}: error: {message}\n")
+
+    def add_output(self) -> None:
+        self.add_argument("--out", default=".", metavar="DIR", help="folder for the results (default: this one)")
+
+    def add_workers(self) -> None:
+        self.add_argument("--jobs", type=count, default=-1, metavar="N", help="worker processes (default: all cores)")
+        self.add_argument("--store", metavar="DIR", help="keep finished pieces here, and resume from them")
+
+    def run(self, command: Callable[[argparse.Namespace], None], argv: Sequence[str] | None) -> int:
+        """Parse, call the command, and turn what it raises into a line on stderr and an exit code."""
+        arguments = self.parse_args(argv)
+        try:
+            command(arguments)
+        except (ValueError, SolverError, OSError) as error:
+            print(f"{self.prog}: error: {error}", file=sys.stderr)
+            return BAD_ARGUMENTS if isinstance(error, ValueError) else FAILED
+        except KeyboardInterrupt:
+            print(f"{self.prog}: interrupted", file=sys.stderr)
+            return INTERRUPTED
+        return 0
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"must be a positive integer, not {text!r}")
+    return int(text)

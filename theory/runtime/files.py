@@ -1,0 +1,115 @@
+"""Results on disk: ``.npz`` files that hold arrays, a JSON description and a format version, and never a pickle."""
+
+import dataclasses
+import json
+import os
+import tempfile
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Kinds: TypeAlias = Mapping[str, str]  # the classes that a file may name, each with the module that defines it
+
+FORMAT = 1
+_HEADER = "header"
+
+
+@cache
+def package_version() -> str:
+    return version("spiked-dmft")
+
+
+def writable_folder(name: str, folder: PathLike) -> Path:
+    """Create the folder and prove that it takes files, so that no long job ends with nowhere to go."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ValueError(f"{name}: cannot write to the folder {os.fspath(folder)!r} ({error.strerror}).") from None
+    return Path(folder)
+
+
+def writable_file(name: str, path: PathLike) -> Path:
+    if Path(path).is_dir():
+        raise ValueError(f"{name}: {os.fspath(path)!r} is a folder, and a file has to go there.")
+    writable_folder(name, Path(path).parent)
+    return Path(path)
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the place of ``path`` only once it is complete."""
+    target = writable_file("path", path)
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def encode(value: Any, arrays: dict[str, Any]) -> Any:
+    """The JSON form of nested dataclasses, named tuples and containers. Arrays go into ``arrays``."""
+    if isinstance(value, np.ndarray):
+        name = f"array{len(arrays)}"
+        arrays[name] = value
+        return {"array": name}
+    if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
+        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
+        return {"kind": type(value).__name__, "fields": {name: encode(getattr(value, name), arrays) for name in names}}
+    if isinstance(value, Mapping):
+        return {"pairs": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        return [encode(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
+    if isinstance(value, list):
+        return tuple(_decode(item, arrays, kinds) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    if "pairs" in value:
+        return dict(_decode(value["pairs"], arrays, kinds))
+    if value["kind"] not in kinds:
+        raise ValueError(f"it holds a {value['kind']}, which another package's load opens")
+    fields = {name: _decode(item, arrays, kinds) for name, item in value["fields"].items()}
+    return resolve_name(f"{kinds[value['kind']]}:{value['kind']}")(**fields)
+
+
+def save(path: PathLike, result: Any) -> None:
+    arrays: dict[str, Any] = {}
+    header = {"format": FORMAT, "version": package_version(), "result": encode(result, arrays)}
+    arrays[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def load(path: PathLike, kinds: Kinds) -> Any:
+    """What `save` wrote. Raises ``ValueError`` for any other file, and ``OSError`` if there is none to read."""
+    with Path(path).open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                header = json.loads(arrays[_HEADER].tobytes())
+                if header["format"] > FORMAT:
+                    raise ValueError(f"it is from the newer release {header['version']}")
+                return _decode(header["result"], arrays, kinds)
+        except ValueError as error:
+            raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from error
+        except (KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(f"Cannot load {os.fspath(path)!r}: it is damaged, or is no spiked-dmft result.") from error

@@ -1,0 +1,57 @@
+"""Tables and figures, for the terminal and for files."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from theory.runtime import files
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+
+
+class Outputs(NamedTuple):
+    """The files of one command."""
+
+    csv: Path
+    png: Path
+    pdf: Path
+
+    @classmethod
+    def checked(cls, folder: files.PathLike, stem: str) -> Self:
+        return cls(*(files.writable_file("--out", Path(folder, f"{stem}.{suffix}")) for suffix in cls._fields))
+
+    def save_figure(self, figure: "Figure") -> None:
+        from matplotlib import rc_context
+
+        for path in (self.png, self.pdf):
+            with files.replacing(path) as file, rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
+                figure.savefig(file, format=path.suffix[1:], dpi=200)
+
+
+def bare_figure(size: tuple[float, float]) -> "Figure":
+    """A figure that needs no display and that pyplot does not know of."""
+    from matplotlib.figure import Figure
+
+    return Figure(size, layout="constrained")
+
+
+def write_csv(path: files.PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([header, *rows])
+    with files.replacing(path) as file:
+        file.write(text.getvalue().encode())
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Aligned columns, with floats to six digits and a dash for NaN."""
+    lines = [
+        [f"{x:.6g}".replace("nan", "-") if isinstance(x, float) else str(x) for x in row] for row in [header, *rows]
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
