@@ -1,0 +1,1 @@
+"""Approximate message passing and Bayes-optimal inference."""
