@@ -1,0 +1,1 @@
+"""The dynamics at N = ∞. Nothing here looks at the static theory that it is compared with."""

@@ -1,0 +1,141 @@
+"""A solved run, readable at any times within it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+
+from theory.dmft.history import History
+from theory.dmft.order import Order
+from theory.dmft.plane import integrate_response, table_of_cuts, values_at
+from theory.model import Model
+from theory.runtime import checks, files
+from theory.runtime.checks import FloatArray
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Solution:
+    """The dynamics at N = ∞. Methods take scalars or arrays that broadcast, and refuse times outside the run."""
+
+    model: Model
+    temperature: float | None  # None if it was a function of time; see temperature_at
+    m0: float
+    tol: float
+    weighted_orders: tuple[int, ...]
+    start_temperature: float  # infinite for a uniform start
+    order: Order
+    history: History
+
+    @property
+    def t(self) -> FloatArray:
+        """The times at which strips end."""
+        return self.history.plane.t[1:].copy()
+
+    @property
+    def breakpoints(self) -> FloatArray:
+        """The jumps and kinks of the protocol that the run has passed, declared or found."""
+        return self.history.jumps[1:].copy()
+
+    def m(self, t: ArrayLike) -> FloatArray:
+        """The overlap with the signal, with its sign. It is 0 where it has decayed too far for `log_m`."""
+        t = self._times("t", t)
+        m = np.where(t <= self.history.overlap_until, np.sign(self.m0) * np.exp(self._z(t)), 0.0)
+        return np.where(t == 0, self.m0, m)[()]
+
+    def log_m(self, t: ArrayLike) -> FloatArray:
+        """ln|m|, which is −inf throughout if m0 = 0."""
+        t = self._times("t", t)
+        if not self.m0:
+            return np.full(t.shape, -np.inf)[()]
+        if (t > self.history.overlap_until).any():
+            raise ValueError(
+                f"t must be at most {self.history.overlap_until:.12g} for log_m: by then m has decayed too far for "
+                "its logarithm to be known."
+            )
+        return self._z(t)[()]
+
+    def mu(self, t: ArrayLike) -> FloatArray:
+        """The Lagrange multiplier that holds the sphere. At a jump of the protocol, its value just before."""
+        return self._read(self.history.mu, t)
+
+    def energy(self, t: ArrayLike) -> FloatArray:
+        """H/N of the unweighted loss, with the signal's part −P(m)."""
+        return self._read(self.history.energy, t)
+
+    def temperature_at(self, t: ArrayLike) -> FloatArray:
+        return self._read(self.history.controls[:, 0], t)
+
+    def tolerance(self, t: ArrayLike) -> FloatArray:
+        """The tolerance in force at t: ``tol``, or the noise that long aging has raised above it."""
+        return np.maximum(self.tol, self.history.noise[self.history.locate(self._times("t", t))[0]])
+
+    def C(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
+        """The correlation x(t)·x(s)/N."""
+        t, s = self._pair(t, s)
+        return self._field(0, np.maximum(t, s), np.minimum(t, s))[()]
+
+    def R(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
+        """The response of x(t) to a kick at time s: 1 for s = t, and 0 for s > t."""
+        t, s = self._pair(t, s)
+        return np.where(s > t, 0.0, self._field(1, t, np.minimum(t, s)))[()]
+
+    def chi(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
+        """The integrated response ∫ₛᵗ R(t, u) du to a field that is on from time s; 0 for s ≥ t."""
+        t, s = self._pair(t, s)
+        plane, out = self.history.plane, np.empty(t.size)
+        integrate_response(plane, t.flatten(), (t - s).flatten(), table_of_cuts(plane), out)
+        return out.reshape(t.shape)[()]
+
+    def time_to(self, m: float) -> float:
+        """The first time at which |m(t)| ≥ m, or infinity if the run has none."""
+        level = math.log(checks.number("m", m, above=0, most=1))
+        if not self.m0 or self.history.z_start >= level:
+            return 0.0 if self.m0 else math.inf
+        ends = self.history.plane.t
+        grid = np.linspace(ends[:-1], ends[1:], 65, axis=1).ravel()
+        reached = np.flatnonzero(self._z(grid) >= level)
+        if not reached.size:
+            return math.inf
+        low, high = grid[reached[0] - 1], grid[reached[0]]
+        return float(brentq(lambda t: self._z(np.array(t)).item() - level, low, high, xtol=1e-14 * high))
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the run to a file that ``theory.load`` opens."""
+        files.save(path, self)
+
+    def __repr__(self) -> str:
+        end, heat = self.history.end, "scheduled" if self.temperature is None else f"{self.temperature:g}"
+        return (
+            f"<DMFT of {self.model}, temperature {heat}, m0 = {self.m0:g}; at t = {end:g}: "
+            f"m = {self.m(end):.6g}, energy = {self.energy(end):.6g}, mu = {self.mu(end):.6g}>"
+        )
+
+    def _times(self, name: str, t: Any) -> FloatArray:
+        """Times within the run. A grid such as logspace may overshoot its end by a rounding error."""
+        times, end = checks.numbers(name, t), self.history.end
+        outside = (times < 0) | (times > end * (1 + 1e-12))
+        if outside.any():
+            raise ValueError(
+                f"{name} = {times[outside].flat[0]:.12g} lies outside the run, which covers 0 to {end:.12g}."
+            )
+        return np.asarray(np.minimum(times, end))
+
+    def _pair(self, t: Any, s: Any) -> tuple[FloatArray, ...]:
+        return np.broadcast_arrays(self._times("t", t), self._times("s", s))
+
+    def _read(self, series: FloatArray, t: Any) -> FloatArray:
+        return self.history.read(series, self._times("t", t))[()]
+
+    def _field(self, field: int, t: FloatArray, s: FloatArray) -> FloatArray:
+        return np.where(t == s, 1.0, values_at(self.history.plane, t, np.asarray(t - s), np.asarray(s))[field])
+
+    def _z(self, t: FloatArray) -> FloatArray:
+        """ln|m| from the polynomial that also passes through the start of the strip, and so is continuous."""
+        history, rule = self.history, self.history.plane.in_time
+        strip, x = history.locate(t)
+        start = np.append(history.z_start, history.z[:-1, -1])
+        slopes = (history.z - start[:, None]) / rule.nodes
+        return np.asarray(start[strip] + x * history.read(slopes, t))

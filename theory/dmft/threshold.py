@@ -1,0 +1,155 @@
+"""The threshold of exponential growth, measured from DMFT runs alone.
+
+A small overlap obeys m(t) = m₀ R(t,0) + λ ∫ R(t,s) m(s) ds, so it grows exponentially if λχ > 1, where χ is the
+response of the fast relaxation. Runs at m₀ = 0 give χ, and the threshold is the highest zero of ln(λχ).
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from theory.dmft.fast_response import FastResponse, fast_response
+from theory.dmft.solution import Solution
+from theory.dmft.solve import solve_dmft, time_scale
+from theory.model import SpikedMatrixTensor, tensor_order
+from theory.results import KINDS
+from theory.runtime import checks, files
+from theory.runtime.errors import SolverError
+from theory.runtime.sweeps import Workers
+
+ROUGH, FINE, LONG = 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's shortest time scale
+MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
+HALF_GAP = 2e-3  # in ln λ, between the two fine runs of a pair
+AIM, WORST = 2e-3, 5e-3  # relative error bars: above the first a long run follows, above the second we decline
+
+
+class Declined(SolverError):
+    """The runs succeeded, but they do not determine the threshold."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Threshold:
+    """A measured threshold: 1/Δ₂ = snr ± error. The error is systematic; the runs hold no randomness."""
+
+    p: int
+    deltap: float
+    temperature: float
+    snr: float
+    error: float
+    runs: tuple[Solution, ...] = field(repr=False)
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the result and its runs to a file that ``theory.load`` opens."""
+        files.save(path, self)
+
+
+class _Point(NamedTuple):
+    log_snr: float
+    response: FastResponse
+
+    @property
+    def gain(self) -> float:
+        """ln(λχ)."""
+        return self.log_snr + math.log(self.response.chi)
+
+
+@dataclass
+class _Search:
+    p: int
+    deltap: float
+    temperature: float
+    workers: Workers
+    runs: list[Solution] = field(default_factory=list)
+
+    def decline(self, reason: str) -> Declined:
+        where = f"p = {self.p}, deltap = {self.deltap:.6g}, temperature = {self.temperature:.6g}"
+        return Declined(f"The threshold at {where} cannot be measured reliably: {reason}.")
+
+    def points(self, length: float, *log_snrs: float) -> list[_Point]:
+        models = [SpikedMatrixTensor.from_snr(self.p, snr=math.exp(x), deltap=self.deltap) for x in log_snrs]
+        settings = {"temperature": self.temperature, "tol": 1e-5 if length == ROUGH else 1e-6}
+        tasks = [
+            {"model": model, "t_max": length * time_scale(model.Q_terms, {}, self.temperature), **settings}
+            for model in models
+        ]
+        runs = [outcome.unwrap() for outcome in self.workers.map(solve_dmft, tasks, label="DMFT runs", kinds=KINDS)]
+        self.runs += runs
+        return [_Point(x, fast_response(run, rough=length == ROUGH)) for x, run in zip(log_snrs, runs, strict=True)]
+
+    def descend(self) -> float:
+        """A rough ln λ of the highest zero, from a start at which the matrix outweighs everything else.
+
+        χ falls as λ rises, so no zero lies between λ and 1/χ. Secant steps go further, and are taken back if they
+        land on another branch, since they may then have passed over a window without growth.
+        """
+        (last,), slope = self.points(ROUGH, math.log(4 * (1 + self.temperature) + self.p / self.deltap)), 1.0
+        while len(self.runs) < MAX_ROUGH_RUNS:
+            (new,) = self.points(ROUGH, last.log_snr - last.gain / slope)
+            secant = (last.gain - new.gain) / (last.log_snr - new.log_snr)
+            if (
+                new.gain > 0
+                and slope < 1
+                and (secant < slope / 2 or new.response.paramagnet > last.response.paramagnet)
+            ):
+                slope = 1.0
+                continue
+            last, slope = new, min(max(secant, 0.1), 1.0) if secant > 0 else 1.0
+            if abs(last.gain) < 0.02 * slope:
+                return last.log_snr - last.gain / slope
+        raise self.decline("λχ stays close to 1 over a wide range, as it does at the nose of a re-entrant line")
+
+    def refine(self, guess: float) -> tuple[float, float]:
+        """ln λ of the zero near a guess, and its error."""
+        for _ in range(MAX_PAIRS):
+            low, high = self.points(FINE, guess - HALF_GAP, guess + HALF_GAP)
+            slope = (high.gain - low.gain) / (2 * HALF_GAP)
+            if not slope > 0.05:
+                raise self.decline("λχ hardly grows with λ, as near the dynamical temperature or a re-entrant nose")
+            shift = min(max(-(low.gain + high.gain) / (2 * slope), -0.1), 0.1)
+            guess += shift
+            if abs(shift) < 5 * HALF_GAP * slope + HALF_GAP:
+                break
+        else:
+            raise self.decline("the runs do not close in on one value")
+        error = max(low.response.error, high.response.error) / slope + shift**2 / slope
+        if error > AIM:
+            (long,) = self.points(LONG, guess)
+            shift = -long.gain / slope
+            guess, error = guess + shift, long.response.error / slope + 0.2 * abs(shift)
+        return guess, error
+
+
+def measure_threshold(
+    p: int,
+    deltap: float,
+    *,
+    temperature: float = 0.0,
+    n_jobs: int = 1,
+    store: files.PathLike | None = None,
+    progress: bool = False,
+) -> Threshold:
+    """The 1/Δ₂ above which an infinitesimal overlap grows exponentially, with an error bar.
+
+    It uses no result of the static theory. Near the dynamical temperature and near the nose of a re-entrant line
+    the runs cannot tell, and it raises SolverError.
+    """
+    search = _Search(
+        tensor_order(p),
+        checks.number("deltap", deltap, above=0, infinite=True),
+        checks.number("temperature", temperature, least=0),
+        Workers(n_jobs=n_jobs, store=store, progress=progress),
+    )
+    log_snr, error = search.refine(search.descend())
+    if error == math.inf:
+        raise search.decline("the runs neither equilibrate nor settle into aging, as near the dynamical temperature")
+    if error > WORST:
+        raise search.decline(f"the extrapolation in time leaves it uncertain by {error:.1%}")
+    snr = math.exp(log_snr)
+    return Threshold(
+        p=search.p,
+        deltap=search.deltap,
+        temperature=search.temperature,
+        snr=snr,
+        error=snr * error,
+        runs=tuple(search.runs),
+    )

@@ -1,0 +1,21 @@
+"""Opening saved results."""
+
+from typing import Any
+
+from theory.runtime import files
+
+KINDS = {
+    "History": "theory.dmft.history",
+    "MixedSpin": "theory.model",
+    "Order": "theory.dmft.order",
+    "Plane": "theory.dmft.plane",
+    "Radau": "theory.dmft.collocation",
+    "Solution": "theory.dmft.solution",
+    "SpikedMatrixTensor": "theory.model",
+    "Threshold": "theory.dmft.threshold",
+}
+
+
+def load(path: files.PathLike) -> Any:
+    """A result of this package, as its ``save`` wrote it. Any other file raises ``ValueError``."""
+    return files.load(path, KINDS)
