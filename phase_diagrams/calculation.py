@@ -1,0 +1,124 @@
+"""Computing a phase diagram: where to sample the lines, and where to measure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phase_diagrams.diagram import KINDS, Curve, PhaseDiagram, Point
+from theory.lines import LINES, MIN_DELTAP, THERMAL_LINES, critical_snr
+from theory.model import tensor_order
+from theory.runtime import checks, files
+from theory.runtime.sweeps import Workers
+
+SAMPLES, HALVINGS, BEND = 101, 18, 5e-4
+MAX_POINTS = 200
+
+
+def compute(
+    p: int = 3,
+    *,
+    deltap: Sequence[float] | None = None,
+    temperature: float | Sequence[float] = 1.0,
+    dmft: bool = True,
+    points: int = 6,
+    n_jobs: int = 1,
+    store: files.PathLike | None = None,
+    progress: bool = False,
+) -> PhaseDiagram:
+    """Every analytic line over a range (low, high) of Δₚ, with a Langevin line for each temperature.
+
+    With ``dmft``, the gradient-flow and Langevin lines also get ``points`` thresholds each from
+    ``theory.measure_threshold``. A point that cannot be measured keeps its place and its reason.
+    """
+    request = Request.checked(p, deltap, temperature, points)
+    return request.diagram(Workers(n_jobs=n_jobs, store=store, progress=progress), dmft=dmft)
+
+
+@dataclass(frozen=True)
+class Request:
+    p: int
+    deltap: tuple[float, float]
+    temperatures: tuple[float, ...]
+    points: int
+
+    @classmethod
+    def checked(cls, p: Any, deltap: Any, temperature: Any, points: Any) -> Self:
+        p = tensor_order(p)
+        # The default reaches from below the pure tensor's threshold to where the dynamical lines near that of AMP.
+        ends = checks.numbers("deltap", (0.9 / p**2, 15 / p) if deltap is None else deltap, above=0)
+        if ends.shape != (2,) or not MIN_DELTAP <= ends[0] < ends[1]:
+            raise ValueError(f"deltap must be a range (low, high) with {MIN_DELTAP:g} <= low < high, not {deltap!r}.")
+        temperatures = checks.numbers("temperature", temperature, least=0).ravel().tolist()
+        warm = tuple(dict.fromkeys(heat for heat in temperatures if heat))  # gradient flow is always drawn
+        return cls(
+            p, (float(ends[0]), float(ends[1])), warm, checks.integer("points", points, least=1, most=MAX_POINTS)
+        )
+
+    def diagram(self, workers: Workers, *, dmft: bool) -> PhaseDiagram:
+        curves = [
+            self._curve(line, temperature)
+            for line in LINES
+            for temperature in (
+                self.temperatures if line in THERMAL_LINES else [0.0 if line == "gradient_flow" else None]
+            )
+        ]
+        tasks: list[dict[str, Any]] = [
+            {"line": curve.line, "temperature": curve.temperature, "deltap": deltap}
+            for curve in reversed(curves)  # the slower Langevin points first, so that the workers finish together
+            if dmft and curve.line in ("gradient_flow", "langevin")
+            for deltap in self._places(curve)
+        ]
+        outcomes = workers.map(_measure, [task | {"p": self.p} for task in tasks], label="Thresholds", kinds=KINDS)
+        points = [
+            outcome.value or Point(**task, status="failed", note=outcome.failure)
+            for task, outcome in zip(tasks, outcomes, strict=True)
+        ]
+        return PhaseDiagram(
+            p=self.p, deltap=self.deltap, temperatures=self.temperatures, curves=tuple(curves), points=tuple(points)
+        )
+
+    def _curve(self, line: str, temperature: float | None) -> Curve:
+        """A line, sampled more finely where it bends, jumps or ends."""
+        evaluate = partial(critical_snr, line, self.p, temperature=temperature or 0.0)
+        deltap = np.geomspace(*self.deltap, SAMPLES)
+        snr = evaluate(deltap)
+        for _ in range(HALVINGS):
+            x, y = np.log(deltap), np.log1p(snr)
+            bent = abs(np.diff(np.diff(y) / np.diff(x))) * (x[2:] - x[:-2]) / 2 > BEND
+            after = np.flatnonzero(np.append(bent, False) | np.append(False, bent) | np.diff(np.isnan(snr))) + 1
+            middle = np.sqrt(deltap[after - 1]) * np.sqrt(deltap[after])
+            deltap, snr = np.insert(deltap, after, middle), np.insert(snr, after, evaluate(middle))
+        return Curve(line=line, temperature=temperature, deltap=deltap, snr=snr)
+
+    def _places(self, curve: Curve) -> list[float]:
+        """The Δₚ at which to measure. If the range allows, they keep away from a Langevin line's nose and from its
+        foot, where the measurement would decline. The measurement itself learns nothing of the line."""
+        low, high = self.deltap
+        if curve.temperature:
+            clear = curve.deltap[_is_clear(curve)]
+            if clear.size and clear[-1] > 1.5 * low:
+                high = clear[-1]
+        fractions = (np.arange(self.points) + 0.3) / (self.points - 0.4)
+        digits = 3 + max(0, int(-np.log10(np.log(high / low) / self.points)))
+        return [float(f"{deltap:.{digits}g}") for deltap in low * (high / low) ** fractions]
+
+
+def _is_clear(curve: Curve) -> NDArray[np.bool_]:
+    """Where a Langevin line is still on its glassy branch, and has not yet steepened towards a nose."""
+    slope = -np.gradient(np.log(curve.snr), np.log(curve.deltap))
+    return np.logical_and.accumulate((slope < 0.8) & (curve.snr > 1.3 * max(1.0, curve.temperature or 0.0)))
+
+
+def _measure(p: int, line: str, temperature: float, deltap: float) -> Point:
+    from theory.dmft.threshold import Declined, measure_threshold
+
+    point = partial(Point, line=line, temperature=temperature, deltap=deltap)
+    try:
+        threshold = measure_threshold(p, deltap, temperature=temperature)
+    except Declined as reason:
+        return point(status="declined", note=str(reason))
+    return point(snr=threshold.snr, error=threshold.error)

@@ -1,0 +1,49 @@
+"""The command ``python -m phase_diagrams``."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+from theory.runtime.command import Parser, count
+from theory.runtime.errors import SolverError
+
+EXAMPLES = """examples:
+  python -m phase_diagrams --p 3
+  python -m phase_diagrams --p 4 --no-dmft --temperature 1 0.5 --deltap 0.1 2 --out figures"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="phase_diagrams",
+        description="Draw the phase diagram of the spiked matrix-tensor model, and write it as PNG, PDF and CSV.",
+        epilog=EXAMPLES,
+    )
+    parser.add_argument("--p", type=int, default=3, help="order of the tensor (default: 3)")
+    parser.add_argument(
+        "--temperature", type=float, nargs="+", default=[1.0], metavar="T", help="of the Langevin lines (default: 1)"
+    )
+    parser.add_argument("--deltap", type=float, nargs=2, metavar=("LO", "HI"), help="range (default: one that suits p)")
+    parser.add_argument("--no-dmft", dest="dmft", action="store_false", help="draw the analytic lines only")
+    parser.add_argument("--points", type=count, default=6, metavar="N", help="measured points to a line (default: 6)")
+    parser.add_output()
+    parser.add_workers()
+    return parser.run(_draw, argv)
+
+
+def _draw(arguments: Namespace) -> None:
+    from phase_diagrams.calculation import Request
+    from phase_diagrams.drawing import SIZE
+    from theory.runtime.output import Outputs, bare_figure
+    from theory.runtime.sweeps import Workers
+
+    request = Request.checked(arguments.p, arguments.deltap, arguments.temperature, arguments.points)
+    outputs = Outputs.checked(arguments.out, f"phase_diagram_p{request.p}")
+    workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=True)
+    diagram = request.diagram(workers, dmft=arguments.dmft)
+    diagram.to_csv(outputs.csv)
+    figure = bare_figure(SIZE)
+    diagram.plot(figure.add_subplot())
+    outputs.save_figure(figure)
+    print(diagram)
+    print("Wrote", ", ".join(map(str, outputs)))
+    if failed := [point for point in diagram.points if point.status == "failed"]:
+        raise SolverError(f"{len(failed)} of the points failed, and have no value. {failed[0].note}")

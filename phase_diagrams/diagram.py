@@ -1,0 +1,109 @@
+"""A computed phase diagram, and its table and files."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from theory.lines import critical_snr
+from theory.runtime import files
+from theory.runtime.checks import FloatArray
+from theory.runtime.output import table, write_csv
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+KINDS = dict.fromkeys(("PhaseDiagram", "Curve", "Point"), __name__)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Curve:
+    """An analytic line. ``snr`` is NaN where it does not exist."""
+
+    line: str
+    temperature: float | None  # None for a line that belongs to no dynamics
+    deltap: FloatArray
+    snr: FloatArray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Point:
+    """A point that was measured. Unless its status is "ok", it has NaN for a value and its note says why."""
+
+    line: str
+    method: str = "dmft"
+    temperature: float
+    deltap: float
+    snr: float = math.nan
+    error: float = math.nan
+    status: str = "ok"  # or "declined", or "failed"
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PhaseDiagram:
+    p: int
+    deltap: tuple[float, float]  # the range
+    temperatures: tuple[float, ...]  # of the Langevin lines
+    curves: tuple[Curve, ...]
+    points: tuple[Point, ...]
+
+    def curve(self, line: str, temperature: float | None = None) -> Curve:
+        """A line by its name in ``theory.critical_snr``, at the first temperature unless one is given."""
+        for curve in self.curves:
+            if curve.line == line and temperature in (None, curve.temperature):
+                return curve
+        raise ValueError(
+            f"The diagram has no line {line!r}" + (f" at temperature {temperature}." if temperature else ".")
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw on ``ax``, or on a new pyplot figure, and return the axes."""
+        from phase_diagrams.drawing import SIZE, draw
+
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+        return draw(self, ax)
+
+    def to_csv(self, path: files.PathLike) -> None:
+        """One row for each measured point, and for each point of an analytic line where that line exists."""
+        analytic = [
+            (curve.line, "analytic", curve.temperature, deltap, snr, 0.0, "")
+            for curve in self.curves
+            for deltap, snr in zip(curve.deltap.tolist(), curve.snr.tolist(), strict=True)
+            if not math.isnan(snr)
+        ]
+        header = ("line", "method", "temperature", "deltap", "snr", "error", "note")
+        write_csv(path, header, [*([getattr(point, name) for name in header] for point in self.points), *analytic])
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the diagram to a file that ``phase_diagrams.load`` opens."""
+        files.save(path, self)
+
+    def __repr__(self) -> str:
+        if not self.points:
+            at = [float(f"{deltap:.2g}") for deltap in np.geomspace(*self.deltap, 7)[1:-1]]
+            rows = [
+                (c.line, "" if c.temperature is None else c.temperature, *self._analytic(c, at).tolist())
+                for c in self.curves
+            ]
+            return f"Critical 1/delta2 for p = {self.p}\n" + table(("line", "T", *(f"deltap={x:g}" for x in at)), rows)
+        measured = [
+            (x.line, x.temperature, x.deltap, float(self._analytic(x, x.deltap)), x.snr, f"{x.error:.2g}", x.note)
+            for x in self.points
+        ]
+        return f"Critical 1/delta2 for p = {self.p}\n" + table(
+            ("line", "T", "deltap", "analytic", "measured", "error", ""), measured
+        )
+
+    def _analytic(self, where: Curve | Point, deltap: Any) -> FloatArray:
+        return critical_snr(where.line, self.p, deltap, temperature=where.temperature or 0.0)
+
+
+def load(path: files.PathLike) -> PhaseDiagram:
+    """A diagram as its ``save`` wrote it. Any other file raises ``ValueError``."""
+    diagram: PhaseDiagram = files.load(path, KINDS)
+    return diagram
