@@ -19,7 +19,8 @@ PER_DECADE = 12  # times at which the knee is found
 FIT = (1.5, 0.0, 3)
 REFITS = ((1.0, 0.0, 2), (2.0, 0.0, 3), (2.0, 0.5, 3), (2.0, 0.0, 4), (2.5, 0.0, 4))
 ROUGH_FIT = (0.75, 0.0, 2)
-BIAS = 3e-4  # of χ, which refits do not reveal; set on runs whose χ is known
+# Refits do not reveal a bias that fades slowly with t. These allowances for it were set on runs whose χ is known.
+BIAS, SHALLOW_BIAS = 3e-4, 7e-4  # the second is for a shallow glass, in which Tχ is close to 1
 
 
 class FastResponse(NamedTuple):
@@ -59,7 +60,8 @@ def fast_response(run: Solution, rough: bool = False) -> FastResponse:
     if rough or not _is_aging(run, lag, sigma):
         return FastResponse(chi, math.inf, False)
     spread = np.max(np.abs(np.array(others) / chi - 1))
-    return FastResponse(chi, float(np.nan_to_num(spread, nan=math.inf, posinf=math.inf) + BIAS), False)
+    bias = BIAS + SHALLOW_BIAS * (run.temperature_at(end) * chi) ** 4
+    return FastResponse(chi, math.inf if math.isnan(spread) else float(spread + bias), False)
 
 
 def _intercept(sigma: FloatArray, X: FloatArray, first: float, last: float, degree: int) -> float:

@@ -120,7 +120,8 @@ def _overlap_step(problem: Problem, past: History, order: Order) -> float:
     rate, z = growth_rate(past), past.z_end
     if rate <= 0 or not problem.sign:
         return math.inf
-    unfelt = 0.5 * math.log(order.time_tol) - 1
+    # m² is a spike at the end of a long step, which the step's quadrature counts for too long.
+    unfelt = 0.5 * math.log(order.cell_tol / (1 + abs(z))) - 0.5
     return max(unfelt - z, -0.33 * z, 0.5) / rate
 
 

@@ -1,0 +1,47 @@
+import math
+
+import pytest
+
+import theory
+from theory import SolverError, SpikedMatrixTensor, critical_snr, measure_threshold, solve_dmft
+from theory.dmft.fast_response import fast_response
+
+
+@pytest.mark.parametrize(
+    ("p", "deltap", "temperature"),
+    [(3, 1, 0), (5, 0.2, 0), (3, 1, 1), (4, 0.2, 1), (5, 1, 0.5), (3, 0.3, 1.5), (4, 7.05, 0.906)],
+)
+def test_the_measured_threshold_meets_the_analytic_line(p, deltap, temperature):
+    measured = measure_threshold(p=p, deltap=deltap, temperature=temperature)
+    exact = critical_snr("langevin", p, deltap, temperature=temperature)
+    assert abs(measured.snr - exact) < min(measured.error, (3e-3 if temperature else 1e-3) * exact)
+    assert measured.error < 3e-3 * exact
+    assert {(run.model.p, run.model.deltap, run.temperature) for run in measured.runs} == {(p, deltap, temperature)}
+
+
+def test_it_declines_near_the_dynamical_temperature():
+    with pytest.raises(SolverError, match="cannot be measured reliably"):
+        measure_threshold(p=3, deltap=1.9, temperature=1.0)
+
+
+def test_a_slow_paramagnet_is_not_taken_for_a_glass():
+    # T_d² = max (1 − q)(λ + bq) = (λ + b)²/(4b) for p = 3.
+    model = SpikedMatrixTensor.from_snr(3, snr=1.6, deltap=0.2)
+    run = solve_dmft(model, temperature=1.002 * 6.6 / math.sqrt(20), t_max=1e4)
+    assert fast_response(run).error == math.inf
+
+
+def test_a_measurement_resumes_and_saves(tmp_path):
+    first = measure_threshold(3, 1.0, temperature=3.0, store=tmp_path / "store")
+    stamps = {path: path.stat().st_mtime_ns for path in (tmp_path / "store").iterdir()}
+    again = measure_threshold(3, 1.0, temperature=3.0, store=tmp_path / "store")
+    assert stamps == {path: path.stat().st_mtime_ns for path in (tmp_path / "store").iterdir()}
+    again.save(tmp_path / "threshold.npz")
+    loaded = theory.load(tmp_path / "threshold.npz")
+    assert (loaded.snr, loaded.error, len(loaded.runs)) == (first.snr, first.error, len(stamps))
+
+
+@pytest.mark.parametrize(("name", "value"), [("p", 2), ("deltap", 0), ("temperature", -1), ("n_jobs", 0)])
+def test_bad_arguments_are_named(name, value):
+    with pytest.raises(ValueError, match=f"^{name} must"):
+        measure_threshold(**{"p": 3, "deltap": 1.0} | {name: value})
