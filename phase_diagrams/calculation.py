@@ -1,7 +1,7 @@
 """Computing a phase diagram: where to sample the lines, and where to measure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ def compute(
     temperature: float | Sequence[float] = 1.0,
     dmft: bool = True,
     points: int = 6,
+    slow_growth: float | None = None,
     n_jobs: int = 1,
     store: files.PathLike | None = None,
     progress: bool = False,
@@ -33,8 +34,9 @@ def compute(
 
     With ``dmft``, the gradient-flow and Langevin lines also get ``points`` thresholds each from
     ``theory.measure_threshold``. A point that cannot be measured keeps its place and its reason.
+    ``slow_growth`` is a time: it adds as many points of ``theory.slow_growth`` at that time, for each temperature.
     """
-    request = Request.checked(p, deltap, temperature, points)
+    request = Request.checked(p, deltap, temperature, points, slow_growth)
     return request.diagram(Workers(n_jobs=n_jobs, store=store, progress=progress), dmft=dmft)
 
 
@@ -44,9 +46,10 @@ class Request:
     deltap: tuple[float, float]
     temperatures: tuple[float, ...]
     points: int
+    slow_growth: float | None
 
     @classmethod
-    def checked(cls, p: Any, deltap: Any, temperature: Any, points: Any) -> Self:
+    def checked(cls, p: Any, deltap: Any, temperature: Any, points: Any, slow_growth: Any) -> Self:
         p = tensor_order(p)
         # The default reaches from below the pure tensor's threshold to where the dynamical lines near that of AMP.
         ends = checks.numbers("deltap", (0.9 / p**2, 15 / p) if deltap is None else deltap, above=0)
@@ -54,9 +57,9 @@ class Request:
             raise ValueError(f"deltap must be a range (low, high) with {MIN_DELTAP:g} <= low < high, not {deltap!r}.")
         temperatures = checks.numbers("temperature", temperature, least=0).ravel().tolist()
         warm = tuple(dict.fromkeys(heat for heat in temperatures if heat))  # gradient flow is always drawn
-        return cls(
-            p, (float(ends[0]), float(ends[1])), warm, checks.integer("points", points, least=1, most=MAX_POINTS)
-        )
+        points = checks.integer("points", points, least=1, most=MAX_POINTS)
+        time = None if slow_growth is None else checks.number("slow_growth", slow_growth, above=0, most=1e6)
+        return cls(p, (float(ends[0]), float(ends[1])), warm, points, time)
 
     def diagram(self, workers: Workers, *, dmft: bool) -> PhaseDiagram:
         curves = [
@@ -66,16 +69,19 @@ class Request:
                 self.temperatures if line in THERMAL_LINES else [0.0 if line == "gradient_flow" else None]
             )
         ]
-        tasks: list[dict[str, Any]] = [
+        # The slower Langevin points come first, so that the workers finish together.
+        dynamical = [curve for curve in reversed(curves) if curve.line in ("gradient_flow", "langevin")]
+        slow = [replace(curve, line="slow_growth") for curve in dynamical if self.slow_growth]
+        places: list[dict[str, Any]] = [
             {"line": curve.line, "temperature": curve.temperature, "deltap": deltap}
-            for curve in reversed(curves)  # the slower Langevin points first, so that the workers finish together
-            if dmft and curve.line in ("gradient_flow", "langevin")
+            for curve in slow + (dynamical if dmft else [])
             for deltap in self._places(curve)
         ]
-        outcomes = workers.map(_measure, [task | {"p": self.p} for task in tasks], label="Thresholds", kinds=KINDS)
+        tasks = [at | {"p": self.p, "t": self.slow_growth if at["line"] == "slow_growth" else None} for at in places]
+        outcomes = workers.map(_measure, tasks, label="Thresholds", kinds=KINDS)
         points = [
-            outcome.value or Point(**task, status="failed", note=outcome.failure)
-            for task, outcome in zip(tasks, outcomes, strict=True)
+            outcome.value or Point(**at, status="failed", note=outcome.failure)
+            for at, outcome in zip(places, outcomes, strict=True)
         ]
         return PhaseDiagram(
             p=self.p, deltap=self.deltap, temperatures=self.temperatures, curves=tuple(curves), points=tuple(points)
@@ -113,10 +119,15 @@ def _is_clear(curve: Curve) -> NDArray[np.bool_]:
     return np.logical_and.accumulate((slope < 0.8) & (curve.snr > 1.3 * max(1.0, curve.temperature or 0.0)))
 
 
-def _measure(p: int, line: str, temperature: float, deltap: float) -> Point:
+def _measure(p: int, line: str, temperature: float, deltap: float, t: float | None) -> Point:
+    from theory.dmft.slow_growth import slow_growth
     from theory.dmft.threshold import Declined, measure_threshold
 
     point = partial(Point, line=line, temperature=temperature, deltap=deltap)
+    if t:
+        slow = slow_growth(p, deltap, temperature=temperature, t=t)
+        note = f"At t = {t:g}; the error is the drift since t = {t / 10:g}."
+        return point(snr=slow.snr, error=abs(slow.drift), t=t, note=note)
     try:
         threshold = measure_threshold(p, deltap, temperature=temperature)
     except Declined as reason:

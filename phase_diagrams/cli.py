@@ -24,6 +24,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--deltap", type=float, nargs=2, metavar=("LO", "HI"), help="range (default: one that suits p)")
     parser.add_argument("--no-dmft", dest="dmft", action="store_false", help="draw the analytic lines only")
     parser.add_argument("--points", type=count, default=6, metavar="N", help="measured points to a line (default: 6)")
+    parser.add_argument(
+        "--slow-growth",
+        type=float,
+        nargs="?",
+        const=1e4,
+        metavar="TIME",
+        help="also measure where m starts to grow as a power of t, at this time (1e4 if left out)",
+    )
     parser.add_output()
     parser.add_workers()
     return parser.run(_draw, argv)
@@ -35,7 +43,9 @@ def _draw(arguments: Namespace) -> None:
     from theory.runtime.output import Outputs, bare_figure
     from theory.runtime.sweeps import Workers
 
-    request = Request.checked(arguments.p, arguments.deltap, arguments.temperature, arguments.points)
+    request = Request.checked(
+        arguments.p, arguments.deltap, arguments.temperature, arguments.points, arguments.slow_growth
+    )
     outputs = Outputs.checked(arguments.out, f"phase_diagram_p{request.p}")
     workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=True)
     diagram = request.diagram(workers, dmft=arguments.dmft)

@@ -9,7 +9,7 @@ import numpy as np
 from theory.lines import critical_snr
 from theory.runtime import files
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import table, write_csv
+from theory.runtime.output import new_figure, table, write_csv
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,12 +37,13 @@ class Point:
     deltap: float
     snr: float = math.nan
     error: float = math.nan
+    t: float | None = None  # the time to which a point of slow growth belongs
     status: str = "ok"  # or "declined", or "failed"
     note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PhaseDiagram:
+class PhaseDiagram(files.Saved):
     p: int
     deltap: tuple[float, float]  # the range
     temperatures: tuple[float, ...]  # of the Langevin lines
@@ -62,11 +63,7 @@ class PhaseDiagram:
         """Draw on ``ax``, or on a new pyplot figure, and return the axes."""
         from phase_diagrams.drawing import SIZE, draw
 
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
-        return draw(self, ax)
+        return draw(self, ax or new_figure(SIZE).add_subplot())
 
     def to_csv(self, path: files.PathLike) -> None:
         """One row for each measured point, and for each point of an analytic line where that line exists."""
@@ -78,10 +75,6 @@ class PhaseDiagram:
         ]
         header = ("line", "method", "temperature", "deltap", "snr", "error", "note")
         write_csv(path, header, [*([getattr(point, name) for name in header] for point in self.points), *analytic])
-
-    def save(self, path: files.PathLike) -> None:
-        """Write the diagram to a file that ``phase_diagrams.load`` opens."""
-        files.save(path, self)
 
     def __repr__(self) -> str:
         if not self.points:
@@ -100,6 +93,8 @@ class PhaseDiagram:
         )
 
     def _analytic(self, where: Curve | Point, deltap: Any) -> FloatArray:
+        if where.line == "slow_growth":
+            return np.array(math.nan)
         return critical_snr(where.line, self.p, deltap, temperature=where.temperature or 0.0)
 
 

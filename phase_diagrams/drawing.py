@@ -1,6 +1,6 @@
 """The figure. Lightness, hatching and dashes carry the meaning, so that it survives grey print."""
 
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
@@ -141,20 +141,24 @@ def _lines(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
 
 def _points(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
     drawn = []
-    for heat, (colour, marker) in ({0.0: (BLUE, "s")} | _warm_styles(diagram)).items():
-        points = [(x.deltap, x.snr, x.error) for x in diagram.points if (x.temperature, x.status) == (heat, "ok")]
-        if points:
-            deltap, snr, error = np.transpose(points)
-            label = f"DMFT, $T = {heat:g}$ (error < {np.ceil(1e4 * (error / snr).max()) / 100:g}%)"
-            look: dict[str, Any] = {
-                "color": colour,
-                "mfc": "white",
+    for slow, (heat, (colour, marker)) in product((False, True), ({0.0: (BLUE, "s")} | _warm_styles(diagram)).items()):
+        points = [x for x in diagram.points if (x.line == "slow_growth", x.temperature, x.status) == (slow, heat, "ok")]
+        if not points:
+            continue
+        deltap, snr, error = np.transpose([(x.deltap, x.snr, x.error) for x in points])
+        look: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 1.5, "elinewidth": 0.8, "zorder": 3}
+        if slow:
+            look |= {"ms": 3.5, "lw": 0.7, "label": f"slow growth at $t = {points[0].t:g}$, $T = {heat:g}$"}
+        else:
+            worst = np.ceil(1e4 * (error / snr).max()) / 100
+            look |= {
                 "ms": 6,
+                "mfc": "white",
                 "mew": 1.2,
-                "capsize": 1.5,
-                "elinewidth": 0.8,
+                "ls": "",
+                "label": f"DMFT, $T = {heat:g}$ (error < {worst:g}%)",
             }
-            drawn.append(ax.errorbar(deltap, snr, error, fmt=marker, label=label, zorder=3, **look))
+        drawn.append(ax.errorbar(deltap, snr, error, **look))
     return drawn
 
 

@@ -5,11 +5,13 @@ from typing import Any
 from theory.runtime import files
 
 KINDS = {
+    "EscapeTimes": "theory.dmft.escape",
     "History": "theory.dmft.history",
     "MixedSpin": "theory.model",
     "Order": "theory.dmft.order",
     "Plane": "theory.dmft.plane",
     "Radau": "theory.dmft.collocation",
+    "SlowGrowth": "theory.dmft.slow_growth",
     "Solution": "theory.dmft.solution",
     "SpikedMatrixTensor": "theory.model",
     "Threshold": "theory.dmft.threshold",

@@ -23,13 +23,3 @@ def plane_points(run, count=3000):
     place = rng.uniform(0, run.t.size, count)
     t, s = (np.interp(x, range(ends.size), ends) for x in (place, place * rng.random(count)))
     return t, np.where(rng.random(count) < 0.3, t - s, s)
-
-
-def largest_gap(run, other):
-    """Between two runs over the whole plane: of m, μ, the energy, C and R, and of ln|m| in units of its size."""
-    t, s = plane_points(run)
-    gaps = [getattr(run, name)(t) - getattr(other, name)(t) for name in ("m", "mu", "energy")]
-    gaps += [run.C(t, s) - other.C(t, s), run.R(t, s) - other.R(t, s)]
-    t = t[(run.m(t) != 0) & (other.m(t) != 0)]
-    gaps.append((run.log_m(t) - other.log_m(t)) / np.maximum(abs(other.log_m(t)), 1))
-    return max(abs(gap).max(initial=0) for gap in gaps)

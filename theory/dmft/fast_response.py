@@ -75,6 +75,5 @@ def _is_aging(run: Solution, lag: FloatArray, sigma: FloatArray) -> bool:
     """Just above the dynamical temperature a run has a knee too, but it stops moving, and the slow part obeys the
     fluctuation-dissipation theorem."""
     t = float(run.t[-1])
-    slow_response, slow_decay = -np.diff(run.chi(t, [t / 4, 3 * t / 4])), np.diff(run.C(t, [t / 4, 3 * t / 4]))
     moving = lag[0] > 10**0.4 * lag[PER_DECADE] and sigma[0] < 10**-0.12 * sigma[PER_DECADE]
-    return bool(moving and run.temperature_at(t) * slow_response.item() < 0.9 * slow_decay.item())
+    return bool(moving and not run.temperature_at(t) > 0.9 * run.effective_temperature(t))

@@ -33,13 +33,13 @@ class History:
     regrowth: float = 0.0  # a bound on the growth of ln|m| since m counts as 0
 
     @classmethod
-    def at_start(cls, order: Order, micro: float, m0: float, controls: int) -> Self:
+    def at_start(cls, order: Order, micro: float, log_m0: float | None, controls: int) -> Self:
         series = np.empty((0, order.time_nodes))
         return cls(
             plane=empty_plane(radau(order.time_nodes), radau(order.cell_nodes)),
             micro=micro,
-            z_start=float(np.log(abs(m0))) if m0 else 0.0,
-            overlap_until=np.inf if m0 else 0.0,
+            z_start=log_m0 or 0.0,
+            overlap_until=0.0 if log_m0 is None else np.inf,
             jumps=np.zeros(1),
             z=series,
             mu=series,

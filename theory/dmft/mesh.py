@@ -20,7 +20,9 @@ from theory.runtime.checks import FloatArray
 
 # The far edge of the zone advances at no less than this rate, so the zone leaves every event behind.
 RELEASE = 0.3
-MERGE_BELOW = 0.3  # times the cells' tolerance; the gap keeps a cell from merging and splitting in turn
+LAG_WIDTH = 1.7  # of a cell fixed in the lag, in ln(lag + micro)
+SHEAR_WIDTH = 1.5  # of a sheared cell, in ln(lag/age)
+PIECE_WIDTH = 0.85  # of one Gauss rule, in the same units; narrower ones change nothing
 MAX_SPLITS = 5
 
 
@@ -107,7 +109,7 @@ class Mesher:
         return float(self.start - self._old_top - RELEASE * (self.start - self.plane.t[-2]))
 
     def longest_step(self) -> float:
-        return self.order.step_per_zone * (self._widest_zone + 2 * self.history.micro)
+        return self._widest_zone + 2 * self.history.micro
 
     def cells(self, h: float) -> Cells:
         """Cells for a step h, fine enough to hold the last row."""
@@ -117,14 +119,14 @@ class Mesher:
             return cells
         cells = np.concatenate([cells, self._fixed(self.start - zone)])
         for _ in range(MAX_SPLITS):
-            rough = self._roughness(cells) > 1
+            rough = self._roughness(cells) > self.order.cell_tol
             if not rough.any():
                 break
             cells = split(cells, rough)
         return cells
 
     def _roughness(self, cells: Cells) -> FloatArray:
-        """The tails that any cells would have on the last row, over their tolerance."""
+        """The tails that any cells would have on the last row."""
         rule = self.plane.in_cell
         depth = fraction(cells["bend"][:, None], np.append(0.0, rule.nodes)) * cells["width"][:, None]
         past = np.maximum(cells["past"][:, None] - depth, 0)
@@ -132,16 +134,16 @@ class Mesher:
         weights = error_weights(self.history, cells, np.array(self.start), past[:, -1])
         hidden = abs(F[..., 1:] @ rule.basis(np.zeros(())) - F[..., 0])  # a front between the edge and the first node
         roughness = np.maximum(tails(F[..., 1:], rule, weights), 0.1 * (hidden * weights).max(axis=0))
-        return np.asarray(roughness / self.order.cell_tol)
+        return np.asarray(roughness)
 
     def _shaped(self, cells: Cells, lag_ratio: FloatArray, age_ratio: FloatArray) -> Cells:
         """Crowd the nodes towards zero lag and zero age, given how much nearer to each of these one edge is."""
         cells["bend"] = np.sqrt(lag_ratio / age_ratio) - 1
-        cells["pieces"] = np.maximum(np.ceil(np.log(lag_ratio * age_ratio) / self.order.piece_width - 1e-6), 1)
+        cells["pieces"] = np.maximum(np.ceil(np.log(lag_ratio * age_ratio) / PIECE_WIDTH - 1e-6), 1)
         return cells
 
     def _moving(self, zone: float, h: float) -> Cells:
-        micro, width = self.history.micro, self.order.cell_width
+        micro, width = self.history.micro, LAG_WIDTH
         fixed = self.plane.last_cells["lag"][self.plane.last_cells["speed"] == 0] if zone else np.zeros(1)
         regular = micro * np.expm1(width * np.arange(np.log1p(zone / micro) // width + 1))
         fixed = np.append(fixed, regular[regular > 1.001 * fixed[-1]])
@@ -152,7 +154,7 @@ class Mesher:
         reach = zone / (1 - RELEASE) + 2 * micro + np.array([[0], [h]])
         span = np.array([[fixed[-1], zone], [fixed[-1], zone + h]]) + micro
         logit = np.log(span / (reach - span))
-        count = int(np.ceil(np.diff(logit).mean() / self.order.shear_width)) if zone else 1
+        count = int(np.ceil(np.diff(logit).mean() / SHEAR_WIDTH)) if zone else 1
         sheared = reach / (1 + np.exp(-logit[:, :1] - np.diff(logit) * np.arange(1, count) / count)) - micro
         lag = np.concatenate([fixed, sheared[0], [zone]])
         speed = np.concatenate([np.zeros(fixed.size), np.clip((sheared[1] - sheared[0]) / h, 0.01, 0.99), [1.0]])
@@ -183,6 +185,6 @@ class Mesher:
         roughness = np.where(unequal | np.isin(edges[1:-1], self.history.jumps), np.inf, self._roughness(pairs))
         keep, free = np.ones(cells.size, bool), np.ones(cells.size, bool)
         for n in np.argsort(roughness):
-            if roughness[n] < MERGE_BELOW and free[n] and free[n + 1]:
+            if roughness[n] < self.order.merge_tol and free[n] and free[n + 1]:
                 cells[n], keep[n + 1], free[n : n + 2] = pairs[n], False, False
         return cells[keep]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 MIN_TOL, MAX_TOL = 1e-11, 1e-2
-MAX_NOISE = 1e-3
+MAX_NOISE = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,29 +14,37 @@ class Order:
     cell_nodes: int
     time_tol: float  # for the last Legendre coefficient in t
     cell_tol: float  # for those in t′; smaller, because a moving cell turns them into noise in t
+    merge_tol: float  # for two cells to become one; smaller again, so that they do not split and merge in turn
     newton_tol: float
-    cell_width: float = 1.7  # of a cell fixed in the lag, in ln(lag + micro)
-    shear_width: float = 1.5  # of a sheared cell, in ln(lag/age)
-    piece_width: float = 0.85  # of one Gauss rule, in the same units
-    step_per_zone: float = 1.0
 
     def loosened(self, noise: float) -> Self:
-        return replace(self, time_tol=max(self.time_tol, noise), cell_tol=max(self.cell_tol, noise / 3))
+        """Refining cannot remove the noise of aging, and would add to it. So would coarser merges."""
+        return replace(
+            self,
+            time_tol=max(self.time_tol, noise),
+            cell_tol=max(self.cell_tol, noise / 3),
+            newton_tol=max(self.newton_tol, noise / 3e3),
+        )
 
 
-def choose_order(tol: float, span: float, extra: int = 0) -> Order:
-    """The order for a tolerance and for a run that lasts ``span`` times the model's shortest time scale."""
-    digits = max(math.ceil(-math.log10(tol) - 1e-9), 5) + extra
-    level = max(digits, 6 if span < 1e5 else 7 if span < 5e5 else 8)
+def choose_order(tol: float, span: float, extra: int) -> Order:
+    """The order for a tolerance and for a run that lasts ``span`` times the model's shortest time scale.
+
+    Each ``extra`` level adds nodes in both directions, and divides the tolerances by ten.
+    """
+    digits = max(math.ceil(-math.log10(tol) - 1e-9), 5)
+    level = max(digits, 5 if span < 1e4 else 6 if span < 1e5 else 7 if span < 5e5 else 8) + extra
+    tol = max(min(tol, 1e-3 if span < 1e4 else 1e-5) / 10**extra, MIN_TOL)
     return Order(
-        time_nodes=min(level + 2, 12),
+        time_nodes=min(level + 2, 12 + extra),
         cell_nodes=2 * level,
-        time_tol=5 * tol / 10**extra,
-        cell_tol=tol / 10**extra,
-        newton_tol=max(1e-2 * tol / 10**extra, 1e-12),
+        time_tol=5 * tol,
+        cell_tol=tol,
+        merge_tol=0.3 * min(tol, 10.0 ** (1 - level)),
+        newton_tol=max(min(tol, 1e-5) / 100, 1e-12),
     )
 
 
 def aging_noise(span: float) -> float:
-    """The size of the Legendre tails that no refinement removes, after aging for ``span`` shortest time scales."""
+    """The size of the Legendre tails that remain after aging for ``span`` shortest time scales; an empirical law."""
     return float(min(1e-7 * (span / 3e5) ** 2.5, MAX_NOISE))

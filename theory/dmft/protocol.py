@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from theory.dmft.collocation import Radau
-from theory.model import Model, polynomial
+from theory.model import Model, SpikedMatrixTensor, polynomial
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 
@@ -29,9 +29,7 @@ class Protocol:
     start_beta: float  # 1/T₀; 0 is a uniform start
 
     @classmethod
-    def checked(
-        cls, model: Model, m0: float, temperature: Any, weights: Any, breakpoints: Any, start_temperature: Any
-    ) -> Self:
+    def checked(cls, model: Model, temperature: Any, weights: Any, breakpoints: Any, start_temperature: Any) -> Self:
         weights = {} if weights is None else weights
         if not isinstance(weights, Mapping):
             raise ValueError(f"weights must map orders to functions of time, like {{3: f}}, not {weights!r}.")
@@ -48,8 +46,6 @@ class Protocol:
             start_beta=1 / checks.number("start_temperature", start, above=0, infinite=True),
         )
         if protocol.start_beta:
-            if m0:
-                raise ValueError(f"start_temperature needs m0 = 0, not {m0:g}: the equilibrium start has no overlap.")
             w = dict(zip(protocol.weights, protocol.sample(np.zeros(1))[1:, 0], strict=True))
             static = static_temperature({k: a * w.get(k, 1) ** 2 for k, a in model.Q_terms.items()})
             if start < static:
@@ -69,27 +65,59 @@ class Protocol:
 
     def within(self, start: float, end: float, x: FloatArray) -> FloatArray:
         """The controls at the places x in [0, 1] of a strip."""
-        nudge = min(NUDGE * end, (end - start) / 4)
-        return self.sample(np.clip(start + (end - start) * x, start + nudge, end - nudge))
+        return self.sample(np.clip(start + (end - start) * x, *_inside(start, end)))
 
     def misfit(self, start: float, end: float, rule: Radau, micro: float) -> float:
-        """How far the controls stray from their polynomials on a strip, probed twice per time ``micro``."""
-        if self.constant:
-            return 0.0
-        x = np.linspace(0, 1, int(np.clip(2 * (end - start) / micro, MIN_PROBES, MAX_PROBES)))
-        at_nodes, probed = self.within(start, end, rule.nodes), self.within(start, end, x)
-        return float((abs(at_nodes @ rule.basis(x).T - probed) / np.maximum(at_nodes.max(axis=1), 1)[:, None]).max())
+        """How far the controls stray from their polynomials on a strip."""
+        return 0.0 if self.constant else self._misfit(*_inside(start, end), rule, micro)
+
+    def _misfit(self, low: float, high: float, rule: Radau, micro: float) -> float:
+        """Probed twice per time ``micro``, and less what the rounding of t explains."""
+        x = np.linspace(0, 1, int(np.clip(2 * (high - low) / micro, MIN_PROBES, MAX_PROBES)))
+        at_nodes, probed = (self.sample(np.minimum(low + (high - low) * at, high)) for at in (rule.nodes, x))
+        gap = abs(at_nodes @ rule.basis(x).T - probed).max(axis=1)
+        rounding = 8 * np.spacing(high) * np.ptp(probed, axis=1) / max(high - low, np.spacing(high))
+        return float(((gap - rounding) / np.maximum(probed.max(axis=1), 1)).max())
 
     def find_break(self, start: float, end: float, rule: Radau, micro: float) -> float | None:
         """The time of a jump or a kink inside a strip, by closing in on the misfit; None if it is smooth there."""
-        low, width = start, end - start
-        while width > NUDGE * max(low, micro) / 4:
-            lows = low + width * np.array([0, 0.25, 0.5])
-            misfits = [self.misfit(edge, edge + width / 2, rule, micro) for edge in lows]
+        low, high = first, _ = _inside(start, end)
+        while high - low > NUDGE * max(low, micro) / 8:
+            edges = np.linspace(low, high, 5)
+            misfits = [self._misfit(edges[n], edges[n + 2], rule, micro) for n in range(3)]
             if max(misfits) < 1e-12:
                 break
-            low, width = lows[np.argmax(misfits)], width / 2
-        return float(low + width / 2) if width < 1e-3 * micro and low > start else None
+            low, high = edges[np.argmax(misfits) :: 2][:2]
+        if high - low > 1e-4 * micro or low == first:
+            return None
+        # The shortest decimal in the bracket is most likely the time that the user wrote.
+        return next(t for digits in range(17) if low <= (t := float(f"{(low + high) / 2:.{digits}e}")) <= high)
+
+
+def _inside(start: float, end: float) -> tuple[float, float]:
+    nudge = min(NUDGE * end, (end - start) / 4)
+    return start + nudge, end - nudge
+
+
+def tensor_annealing(model: SpikedMatrixTensor, *, strength: float, tau: float) -> dict[int, Schedule]:
+    """``weights`` that turn the tensor on slowly, as if its noise were Δₚ + strength · e^(−t/τ).
+
+    >>> tensor_annealing(SpikedMatrixTensor(3, delta2=1, deltap=0.5), strength=2, tau=10)[3](0.0)
+    0.2
+    """
+    if not isinstance(model, SpikedMatrixTensor) or model.deltap == math.inf:
+        raise ValueError(f"model must be a SpikedMatrixTensor with a tensor to anneal, not {model!r}.")
+    strength, tau = checks.number("strength", strength, least=0), checks.number("tau", tau, above=0)
+    return {model.p: _Annealing(strength / model.deltap, tau)}
+
+
+@dataclass(frozen=True)
+class _Annealing:
+    excess: float
+    tau: float
+
+    def __call__(self, t: float) -> float:
+        return 1 / (1 + self.excess * math.exp(-t / self.tau))
 
 
 def _schedule(name: str, value: Any) -> Schedule:

@@ -17,14 +17,17 @@ from theory.runtime.checks import FloatArray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Solution:
+class Solution(files.Saved):
     """The dynamics at N = ∞. Methods take scalars or arrays that broadcast, and refuse times outside the run."""
 
     model: Model
     temperature: float | None  # None if it was a function of time; see temperature_at
     m0: float
+    infinitesimal: bool
     tol: float
+    extra_order: int
     weighted_orders: tuple[int, ...]
+    declared_breakpoints: tuple[float, ...]
     start_temperature: float  # infinite for a uniform start
     order: Order
     history: History
@@ -42,20 +45,38 @@ class Solution:
     def m(self, t: ArrayLike) -> FloatArray:
         """The overlap with the signal, with its sign. It is 0 where it has decayed too far for `log_m`."""
         t = self._times("t", t)
-        m = np.where(t <= self.history.overlap_until, np.sign(self.m0) * np.exp(self._z(t)), 0.0)
-        return np.where(t == 0, self.m0, m)[()]
+        if not self.m0:
+            return np.zeros(t.shape)[()]
+        size = np.where(t <= self.history.overlap_until, np.exp(np.minimum(self._z(t), 0)), 0.0)
+        return np.where(t == 0, self.m0, math.copysign(1, self.m0) * size + 0.0)[()]
 
     def log_m(self, t: ArrayLike) -> FloatArray:
         """ln|m|, which is −inf throughout if m0 = 0."""
-        t = self._times("t", t)
         if not self.m0:
-            return np.full(t.shape, -np.inf)[()]
-        if (t > self.history.overlap_until).any():
+            return np.full(self._times("t", t).shape, -np.inf)[()]
+        return self.log_growth(t) + self.history.z_start
+
+    @property
+    def growth_known_until(self) -> float:
+        """The last time for `log_growth`: the end of the run, unless m has decayed too far by then or is absent."""
+        return min(self.history.overlap_until, self.history.end)
+
+    def log_growth(self, t: ArrayLike) -> FloatArray:
+        """ln[m(t)/m(0)], also for an infinitesimal overlap."""
+        t = self._times("t", t)
+        if not self.growth_known_until:
+            raise ValueError("The run has no overlap to follow; solve it with m0 other than 0, or infinitesimal=True.")
+        if (t > self.growth_known_until).any():
             raise ValueError(
-                f"t must be at most {self.history.overlap_until:.12g} for log_m: by then m has decayed too far for "
-                "its logarithm to be known."
+                f"t must be at most {self.growth_known_until:.12g}: by then m has decayed too far for its logarithm "
+                "to be known."
             )
-        return self._z(t)[()]
+        return (self._z(t) - self.history.z_start)[()]
+
+    def exponent(self, t: ArrayLike, *, window: float = 2.0) -> FloatArray:
+        """The local exponent d ln|m|/d ln t, as its mean over [t/window, t]."""
+        t, window = self._times("t", t), checks.number("window", window, above=1)
+        return (self.log_growth(t) - self.log_growth(t / window)) / math.log(window)
 
     def mu(self, t: ArrayLike) -> FloatArray:
         """The Lagrange multiplier that holds the sphere. At a jump of the protocol, its value just before."""
@@ -89,6 +110,27 @@ class Solution:
         integrate_response(plane, t.flatten(), (t - s).flatten(), table_of_cuts(plane), out)
         return out.reshape(t.shape)[()]
 
+    def fluctuation_dissipation(self, t: float) -> tuple[FloatArray, FloatArray]:
+        """C(t, s) and χ(t, s) as s runs from t down to 0. In equilibrium they lie on the line χ = (1 − C)/T."""
+        t = float(self._times("t", checks.number("t", t)))
+        near = self.history.micro * np.expm1(np.linspace(0, math.log1p(t / 2 / self.history.micro), 150))
+        strips = np.linspace(self.history.plane.t[:-1], self.t, 4)
+        s = np.unique(np.clip(np.concatenate([t - near, near, strips.ravel()]), 0, t))[::-1]
+        return self.C(t, s), self.chi(t, s)
+
+    def effective_temperature(self, t: ArrayLike, *, window: tuple[float, float] = (0.25, 0.75)) -> FloatArray:
+        """−ΔC/Δχ on the fluctuation-dissipation plot at t, between two values of s/t.
+
+        It is NaN where the response in that window is too small to be known, as in equilibrium at long lags.
+        """
+        t, ends = self._times("t", t), checks.numbers("window", window, least=0, most=1)
+        if ends.shape != (2,) or not ends[0] < ends[1]:
+            raise ValueError(f"window must be two rising values of s/t, not {window!r}.")
+        early, late = ends[0] * t, ends[1] * t
+        response = self.chi(t, early) - self.chi(t, late)
+        known = response > 300 * self.tol * self.history.micro
+        return ((self.C(t, late) - self.C(t, early)) / np.where(known, response, np.nan))[()]
+
     def time_to(self, m: float) -> float:
         """The first time at which |m(t)| ≥ m, or infinity if the run has none."""
         level = math.log(checks.number("m", m, above=0, most=1))
@@ -102,9 +144,22 @@ class Solution:
         low, high = grid[reached[0] - 1], grid[reached[0]]
         return float(brentq(lambda t: self._z(np.array(t)).item() - level, low, high, xtol=1e-14 * high))
 
-    def save(self, path: files.PathLike) -> None:
-        """Write the run to a file that ``theory.load`` opens."""
-        files.save(path, self)
+    def difference(self, other: "Solution") -> dict[str, float]:
+        """The largest gaps between two runs, over the part of the plane that both cover; for ln|m|, relative.
+
+        Against the same run with ``extra_order=1``, this measures the error.
+        """
+        end = min(self.history.end, other.history.end)
+        ends = np.unique(np.minimum(self.history.plane.t, end))
+        t = np.linspace(ends[:-1], ends[1:], 8, endpoint=False).T.ravel()
+        t, cuts = np.append(t, end), np.append(t[:: 1 + t.size // 150], 0.0)
+        s = np.clip(np.hstack([np.tile(cuts, (t.size, 1)), t[:, None] - cuts]), 0, t[:, None])
+        gaps = {name: getattr(self, name)(t) - getattr(other, name)(t) for name in ("m", "mu", "energy")}
+        gaps |= {name: getattr(self, name)(t[:, None], s) - getattr(other, name)(t[:, None], s) for name in "CR"}
+        if until := min(self.growth_known_until, other.growth_known_until):
+            ours, theirs = (run.log_growth(t[t <= until]) + run.history.z_start for run in (self, other))
+            gaps["log_m"] = (ours - theirs) / np.maximum(abs(theirs), 1)
+        return {name: float(abs(gap).max()) for name, gap in gaps.items()}
 
     def __repr__(self) -> str:
         end, heat = self.history.end, "scheduled" if self.temperature is None else f"{self.temperature:g}"

@@ -10,6 +10,7 @@ from theory.dmft.history import History
 from theory.dmft.order import MAX_NOISE, Order, aging_noise
 from theory.dmft.plane import values_at
 from theory.dmft.predictor import growth_rate
+from theory.dmft.protocol import Protocol
 from theory.dmft.strip import Problem, Strip
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
@@ -17,59 +18,68 @@ from theory.runtime.errors import SolverError
 MAX_ATTEMPTS = 25
 MAX_NODES = 1400  # in a row; the work space grows as the square
 MAX_STRIPS = 5000
-REJECT_STEP, REJECT_CELL = 3.0, 5.0  # times the tolerances, which are aims for the next attempt
+COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
+REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
 
 
 def advance(problem: Problem, past: History, order: Order, t_max: float) -> History:
     """The run, one strip longer. Raises SolverError if no attempt is good enough."""
-    protocol, start, rule = problem.protocol, past.end, past.plane.in_time
     if len(past.z) >= MAX_STRIPS:
         raise SolverError(f"the run needs more than {MAX_STRIPS} strips; try a larger tol or a smoother schedule")
-    if start > past.jumps[-1] and _jumps_at_end(problem, past):
+    if past.end > past.jumps[-1] and _jumps_at_end(problem, past):
         past = _restarted(past)
-    noise = _noise(past)
+    fresh_noise = _aging_noise(past)
+    noise = past.noise.max(initial=fresh_noise)
     order = order.loosened(noise)
     mesher = mesh.Mesher(past, order)
     h = min(past.next_step, mesher.longest_step(), _overlap_step(problem, past, order))
-    ahead = protocol.breakpoints[protocol.breakpoints > start]
-    next_break, cells, shortened = ahead[0] if ahead.size else math.inf, None, False
+    cells, most_growth = None, 2.5
     for _ in range(MAX_ATTEMPTS):
+        if fresh_noise >= MAX_NOISE and h < COLLAPSE * (past.end - past.jumps[-1]):
+            raise SolverError("aging has amplified the numerical noise so far that shorter steps would make it worse")
         if cells is None:
-            stop = min(next_break, t_max)
-            end = stop if stop - start <= h else start + min(h, (stop - start) / 2)  # leave no sliver before the stop
-            if end == start:
-                break
-            misfit = protocol.misfit(start, end, rule, past.micro) * min(1, 10 * (end - start) / past.micro)
-            if misfit > order.cell_tol:
-                found = protocol.find_break(start, end, rule, past.micro)
-                next_break, h = (
-                    (next_break, _rescaled(end - start, misfit / order.cell_tol, order))
-                    if found is None
-                    else (found, h)
-                )
-                continue
-            cells = mesher.cells(end - start)
+            end, at_break = _end_of_step(problem.protocol, past, order, h, t_max)
+            step = end - past.end
+            cells = mesher.cells(step)
         if cells.size * order.cell_nodes > MAX_NODES:
             raise SolverError(f"a row needs more than {MAX_NODES} nodes; try a larger tol or a smoother schedule")
         strip = Strip(problem, past, cells, end, noise)
-        converged = strip.solve(max(order.newton_tol, 1e-3 * noise))
+        converged = strip.solve(order.newton_tol)
         inner, outer, in_cells = _errors(strip, order) if converged else (math.inf, math.inf, np.zeros(1))
         in_time = max(inner, outer)
-        if in_time <= REJECT_STEP and in_cells.max() <= REJECT_CELL:
-            proposal = _rescaled(end - start, in_time, order, most=1.0 if shortened else 2.5)
+        if in_time > REJECT_STEP:
+            h, cells, most_growth = _rescaled(step, in_time, order), None, 1.0
+        elif in_cells.max() > REJECT_CELL:
+            cells = mesh.split(cells, in_cells > REJECT_CELL / 2)
+        else:
+            proposal = _rescaled(step, in_time, order, most_growth)
             done = replace(
                 _follow_overlap(strip, order),
-                next_step=proposal if end < t_max else max(proposal, h),
+                next_step=max(proposal, h) if step < h and in_time < 1 else proposal,  # if only a stop cut it short
                 zone_per_step=_zone_per_step(strip, inner, outer),
             )
-            return _restarted(done) if end == next_break else done
-        if noise >= MAX_NOISE:
-            raise SolverError("aging has amplified the numerical noise beyond 1e-3, and shorter steps make that worse")
-        if in_time > REJECT_STEP:
-            h, cells, shortened = _rescaled(end - start, in_time, order), None, True
-        else:
-            cells = mesh.split(cells, in_cells > REJECT_CELL / 2)
+            return _restarted(done) if at_break else done
     raise SolverError("no step meets the tolerance; try a larger tol, and declare any jumps as breakpoints")
+
+
+def _end_of_step(protocol: Protocol, past: History, order: Order, h: float, t_max: float) -> tuple[float, bool]:
+    """Where a step of at most h ends if it is to resolve the schedules, and whether they jump or bend there."""
+    start, rule = past.end, past.plane.in_time
+    next_break = float(protocol.breakpoints[protocol.breakpoints > start].min(initial=math.inf))
+    for _ in range(4 * MAX_ATTEMPTS):
+        stop = min(next_break, t_max)
+        end = stop if stop - start <= h else start + min(h, (stop - start) / 2)  # leave no sliver before the stop
+        if end == start:
+            break
+        misfit = protocol.misfit(start, end, rule, past.micro)
+        singular_start = start == past.jumps[-1] and end - start < 1e-11 * max(start, past.micro)  # as of t^0.1
+        if misfit <= order.cell_tol or singular_start:
+            return end, end == next_break
+        if found := protocol.find_break(start, end, rule, past.micro):
+            next_break = found
+        else:
+            h = _rescaled(end - start, misfit / order.cell_tol, order)
+    raise SolverError("the schedule cannot be resolved there; declare its jumps as breakpoints")
 
 
 def _rescaled(h: float, error: float, order: Order, most: float = 1.0) -> float:
@@ -106,13 +116,13 @@ def _restarted(past: History) -> History:
     return replace(past, jumps=np.append(past.jumps, past.end), next_step=past.micro)
 
 
-def _noise(past: History) -> float:
-    """The level of noise for the next strip. It grows only while R has a part that ages."""
-    if not past.end:
+def _aging_noise(past: History) -> float:
+    """The level of noise by the end of the next strip, or 0 if R has no part that ages."""
+    age = past.end - past.jumps[-1]
+    lag = np.array([age / 4])
+    if not age or abs(lag * values_at(past.plane, past.end, lag, past.end - lag)[1]).item() < 3e-3 * past.micro:
         return 0.0
-    lag = np.array([past.end - past.jumps[-1]]) / 4
-    aging = abs(lag * values_at(past.plane, past.end, lag, past.end - lag)[1]).item() / past.micro
-    return max(float(past.noise[-1]), aging_noise(6 * lag.item() / past.micro) if aging > 3e-3 else 0.0)
+    return aging_noise(1.5 * age / past.micro)
 
 
 def _overlap_step(problem: Problem, past: History, order: Order) -> float:
@@ -132,7 +142,7 @@ def _follow_overlap(strip: Strip, order: Order) -> History:
     if history.has_overlap:
         fallen = max(history.z.max(), history.z_start) - history.z_end
         return replace(history, overlap_until=history.end) if fallen > depth else history
-    if not history.overlap_until:
+    if not strip.problem.sign:
         return history
     regrowth = history.regrowth + max(strip.steady_growth().max(), 0) * strip.rows.dt[-1]
     if history.z_end + regrowth > math.log(order.cell_tol):

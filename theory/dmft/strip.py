@@ -25,6 +25,7 @@ from theory.model import Model, polynomial
 from theory.runtime.checks import FloatArray
 
 MAX_NEWTON_STEPS = 10
+DAMPING = 0.005  # found by trial; at T = 0, six times as much shortens the reach
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,8 @@ class Strip:
         s, k = in_time.nodes.size, in_cell.nodes.size
         nodes, moving = cells.size * k, int((cells["speed"] < 1).sum()) * k
         dt = (end - past.end) * in_time.nodes
-        at, guess = mesh.nodes(cells, in_cell, dt), predict(past, cells, dt)
+        at = mesh.nodes(cells, in_cell, dt)
+        guess = predict(past, cells, dt, at)
         controls = problem.protocol.within(past.end, end, in_time.nodes)
         plane = past.plane.extended(end, cells, guess.F)
         self.history = history = past.extended(
@@ -51,7 +53,11 @@ class Strip:
         self.problem, self.cells, self.moving = problem, cells, moving
         self.F, self.z, self.F_start, self.z_start = plane.F[:, :, -nodes:], history.z[-1], guess.start, past.z_end
         self.rows = Rows(dt, np.c_[np.zeros(s), at.lag], np.c_[past.end + dt, at.past])
-        self.d_dt = in_time.derivative[:, 1:] / dt[-1]
+        # The slope includes the jump between the start of the strip and its polynomial, as Radau IIA does. In long
+        # strips that jump gets more weight, or the highest mode in t, which aging hardly restrains, would resonate.
+        self.stiffness = dt[-1] / past.micro
+        jump = -np.outer(in_time.derivative[:, 0], in_time.basis(np.zeros(())))
+        self.d_dt = (in_time.derivative[:, 1:] + DAMPING * np.sqrt(self.stiffness) * jump) / dt[-1]
         self.upwind = at.drift[..., None] * np.tile(in_cell.derivative, (cells.size, 1))
 
         # A node on a jump belongs to the cell, and so to the weights, after it.
@@ -108,8 +114,9 @@ class Strip:
                 weight = np.concatenate([fields, np.full(s, self.history.micro), np.ones(s)])
             elif count > 3:  # in a stiff strip, a response to μ that is out of date misleads GMRES
                 sweep.update(self.J)
-            forcing = float(np.clip(previous**2, 1e-4, 1e-2))
-            change, count = gmres(self.J, sweep, residual, weight, forcing, tol)
+            # The stiffer the strip, the larger the error that a small residual can hide.
+            forcing = float(np.clip(min(max(previous**2, 1e-4), 0.3 / self.stiffness), 1e-5, 1e-2))
+            change, count = gmres(self.J, sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
             size = float(abs(change * weight).max())
             if not size < 10 + abs(self.z[-1] - self.z_start):
                 return False

@@ -28,7 +28,7 @@ class Declined(SolverError):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Threshold:
+class Threshold(files.Saved):
     """A measured threshold: 1/Δ₂ = snr ± error. The error is systematic; the runs hold no randomness."""
 
     p: int
@@ -37,10 +37,6 @@ class Threshold:
     snr: float
     error: float
     runs: tuple[Solution, ...] = field(repr=False)
-
-    def save(self, path: files.PathLike) -> None:
-        """Write the result and its runs to a file that ``theory.load`` opens."""
-        files.save(path, self)
 
 
 class _Point(NamedTuple):

@@ -100,6 +100,14 @@ def save(path: PathLike, result: Any) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
+class Saved:
+    """A result that can be saved whole, with its model and its settings."""
+
+    def save(self, path: PathLike) -> None:
+        """Write the result to a file that its package's ``load`` opens."""
+        save(path, self)
+
+
 def load(path: PathLike, kinds: Kinds) -> Any:
     """What `save` wrote. Raises ``ValueError`` for any other file, and ``OSError`` if there is none to read."""
     with Path(path).open("rb") as file:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -29,6 +30,7 @@ class Outputs(NamedTuple):
     def save_figure(self, figure: "Figure") -> None:
         from matplotlib import rc_context
 
+        logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on the dates in Matplotlib's own fonts
         for path in (self.png, self.pdf):
             with files.replacing(path) as file, rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
                 figure.savefig(file, format=path.suffix[1:], dpi=200)
@@ -39,6 +41,13 @@ def bare_figure(size: tuple[float, float]) -> "Figure":
     from matplotlib.figure import Figure
 
     return Figure(size, layout="constrained")
+
+
+def new_figure(size: tuple[float, float]) -> "Figure":
+    """A pyplot figure, for a user who hands us none."""
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained")
 
 
 def write_csv(path: files.PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

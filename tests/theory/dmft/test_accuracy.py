@@ -9,7 +9,7 @@ import two_spin
 import uniform_grid
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sampling import largest_gap, plane_points, random_run
+from sampling import plane_points, random_run
 
 from theory import MixedSpin, SpikedMatrixTensor, solve_dmft
 
@@ -67,8 +67,8 @@ def test_any_mixture_and_signal_agree_with_a_uniform_grid(mixture, signal, tempe
 # An escape, a mirror state, a stiff paramagnet whose correlation lingers on a plateau, a warm glass.
 @pytest.mark.parametrize("seed", [7, 18, 22, 39])
 def test_a_tighter_run_agrees(seed):
-    runs = (solve_dmft(**random_run(seed), t_max=1e3, tol=tol) for tol in (1e-6, 1e-8))
-    assert largest_gap(*runs) < 1e-5
+    run, tighter = (solve_dmft(**random_run(seed), t_max=1e3, tol=tol) for tol in (1e-6, 1e-8))
+    assert max(run.difference(tighter).values()) < 1e-5
 
 
 def test_a_decaying_overlap_keeps_its_logarithm_or_says_that_it_cannot():

@@ -1,0 +1,92 @@
+"""Time, memory and error of the DMFT solver against t_max, on one thread.
+
+    python benchmarks/dmft.py [--t-max 1e2 1e3 ...] [--dynamite PATH/TO/RG-Evo]
+
+The error is the largest difference, over the whole two-time plane, from a run two orders higher. With --dynamite, that
+program solves the same problem in the same sitting, and both are judged on μ and C(t, 0) at its final time.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import theory
+from theory.runtime.output import table
+
+CASES = {
+    "pure 3-spin": {"model": theory.MixedSpin({3: 0.5})},
+    "3+4-spin": {"model": theory.MixedSpin({3: 0.5, 4: 0.5})},
+    "3-spin, T = 0.3": {"model": theory.MixedSpin({3: 0.5}), "temperature": 0.3},
+    "escape": {"model": theory.SpikedMatrixTensor.from_snr(3, snr=2.5, deltap=1), "m0": 1e-10},
+}
+
+
+def timed(**settings):
+    """A run and its best time, of three if it is short."""
+    seconds = []
+    while len(seconds) < 3 and sum(seconds) < 4:
+        start = time.perf_counter()
+        run = theory.solve_dmft(**settings)
+        seconds.append(time.perf_counter() - start)
+    return run, min(seconds)
+
+
+def scaling(name, t_max):
+    settings = CASES[name] | {"t_max": t_max}
+    run, seconds = timed(**settings)
+    tracemalloc.start()
+    theory.solve_dmft(**settings)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    gaps = run.difference(theory.solve_dmft(**settings, extra_order=2))
+    errors = f"{gaps['energy']:.0e}", f"{max(gaps.values()):.0e}"
+    return name, f"{t_max:.0e}", run.t.size, f"{seconds:.2f}", f"{peak / 1e6:.0f}", *errors
+
+
+def against_dynamite(binary, t_max):
+    """Q = q³ at zero temperature, with the fastest stable settings that we know for DYNAMITE up to t = 1e3."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def call(words):
+            options = {
+                "cwd": folder,
+                "env": os.environ | {"OMP_NUM_THREADS": "1"},
+                "capture_output": True,
+                "text": True,
+            }
+            return subprocess.run([binary.resolve(), *words.split()], check=True, **options).stdout
+
+        call("grid -L 128 -M 30 -s 7")
+        start = time.perf_counter()
+        log = call(f"-p 3 -q 4 -l 1 -L 128 -t {t_max} -m 1000000000 -e 1e-8 -d 2e-3 -g false -D false -s false -o out")
+        theirs = time.perf_counter() - start
+    t, mu, C = (float(re.search(rf"final {name}:\s*(\S+)", log)[1]) for name in ("t1grid", "rvec", "QKv"))
+    model = theory.MixedSpin({3: 1.0})
+    (run, ours), exact = timed(model=model, t_max=t), theory.solve_dmft(model, t_max=t, extra_order=3)
+    errors = (abs(x - exact.mu(t)) for x in (mu, run.mu(t))), (abs(x - exact.C(t, 0)) for x in (C, run.C(t, 0)))
+    return (
+        f"{t_max:.0e}",
+        f"{theirs:.1f}",
+        f"{ours:.3f}",
+        f"{theirs / ours:.0f}",
+        *(" / ".join(f"{x:.0e}" for x in pair) for pair in errors),
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--t-max", type=float, nargs="+")
+    parser.add_argument("--dynamite", type=Path)
+    arguments = parser.parse_args()
+    theory.solve_dmft(**CASES["escape"], t_max=1)  # compile
+    if arguments.dynamite:
+        header = "t_max", "DYNAMITE, s", "ours, s", "ratio", "error of mu, theirs / ours", "of C(t, 0)"
+        print(table(header, [against_dynamite(arguments.dynamite, t) for t in arguments.t_max or (1e2, 1e3)]))
+    else:
+        rows = [scaling(name, t) for name in CASES for t in arguments.t_max or (1e2, 1e3, 1e4, 1e5, 1e6)]
+        print(table(("case", "t_max", "strips", "seconds", "peak MB", "error of energy", "largest error"), rows))

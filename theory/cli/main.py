@@ -1,0 +1,72 @@
+"""The flags of ``python -m theory``. The work is imported only once they have been read."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+
+from theory.runtime.command import Parser
+
+DMFT = """examples:
+  python -m theory dmft --p 3 --snr 2.5 --deltap 1 --m0 1e-10 --t-max 1e3
+  python -m theory dmft --snr 1.5 2 2.5 --deltap 1 --temperature 1 --m0 1e-4 --times 10 100
+  python -m theory dmft --mixture 3:0.5 4:0.5 --start-temperature 0.9 --t-max 1e5 --checkpoint run.npz
+  python -m theory dmft --snr 2 --deltap 1 --m0 0.01 --temperature "2 if t < 5 else exp(-t/50)"
+
+One of --snr, --delta2, --deltap, --temperature, --m0 and --start-temperature may take several values.
+A formula may use t, + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi."""
+ESCAPE = """example:
+  python -m theory escape --p 3 --deltap 1 --m0 1e-10"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="theory", description="The spiked matrix-tensor model at infinite N.", epilog=DMFT.split("\n\n")[0]
+    )
+    commands = parser.add_subparsers(dest="command", required=True, parser_class=Parser)
+    for name, words, examples, add_flags in (
+        ("dmft", "solve the dynamics; write the run, a table and a figure", DMFT, _dmft_flags),
+        ("escape", "extrapolate the escape time to a threshold, beside the measured one", ESCAPE, _escape_flags),
+    ):
+        command = commands.add_parser(name, help=words, description=words.capitalize() + ".", epilog=examples)
+        add_flags(command)
+        command.add_output()
+        command.add_workers()
+    return parser.run(lambda arguments: resolve_name(f"theory.cli.{arguments.command}:run")(arguments), argv)
+
+
+def _dmft_flags(parser: Parser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add("--p", type=int, help="order of the tensor (default: 3)")
+    add("--snr", type=float, nargs="+", help="1/delta2")
+    add("--delta2", type=float, nargs="+", help="noise of the matrix; inf switches it off")
+    add("--deltap", type=float, nargs="+", help="noise of the tensor; inf switches it off")
+    add("--mixture", nargs="+", metavar="K:A", help="instead of those, any Q = sum of A q^K")
+    add("--signal", nargs="+", metavar="K:B", help="with --mixture, any P = sum of B m^K")
+
+    add = parser.add_argument_group("protocol").add_argument
+    add("--temperature", nargs="+", default=["0"], metavar="T", help="a number or a formula in t (default: 0)")
+    add("--m0", type=float, nargs="+", default=[0.0], help="signed overlap at t = 0 (default: 0, where it stays)")
+    add("--infinitesimal", action="store_true", help="follow an overlap that is too small to act back")
+    add("--start-temperature", type=float, nargs="+", metavar="T", help="start from equilibrium")
+    add("--weights", nargs="+", metavar="K:F", help="multiply the order-K loss by a formula in t")
+    add("--annealing", type=float, nargs=2, metavar=("STRENGTH", "TAU"), help="add STRENGTH exp(-t/TAU) to deltap")
+    add("--breakpoints", type=float, nargs="+", metavar="TIME", help="where a formula jumps")
+
+    add = parser.add_argument_group("run").add_argument
+    add("--t-max", type=float, help="end of the run (default: the last of --times, or 1000)")
+    add("--times", type=float, nargs="+", metavar="TIME", help="rows of the CSV (default: ten to a decade)")
+    add("--stop-at-m", type=float, metavar="M", help="stop once |m| has reached M")
+    add("--tol", type=float, default=1e-6, help="tolerance (default: 1e-6)")
+    add("--extra-order", type=int, default=0, metavar="N", help="more nodes, and N more digits")
+    add("--confirm", action="store_true", help="solve again at a higher order, and print the differences")
+    add("--checkpoint", metavar="FILE", help="keep the run in FILE as it goes, and go on from there")
+
+
+def _escape_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--p", type=int, default=3, help="order of the tensor (default: 3)")
+    add("--deltap", type=float, required=True, help="noise of the tensor")
+    add("--temperature", type=float, default=0.0, metavar="T", help="default: 0")
+    add("--m0", type=float, default=1e-10, help="signed overlap at t = 0 (default: 1e-10)")
+    add("--snr", type=float, nargs="+", help="values of 1/delta2 (default: 1.1 to 2 times the measured threshold)")
+    add("--level", type=float, default=0.5, metavar="M", help="the |m| that counts as an escape (default: 0.5)")
+    add("--t-max", type=float, default=3e4, help="the longest wait for one (default: 3e4)")

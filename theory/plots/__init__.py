@@ -1,0 +1,1 @@
+"""Figures of the theory. Each draws on what the caller hands it."""

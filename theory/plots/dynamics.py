@@ -1,0 +1,139 @@
+"""One page of pictures of a DMFT run, or of several runs together."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from theory.dmft.solution import Solution
+from theory.landscape.threshold_states import ThresholdStates, threshold_states
+from theory.model import SpikedMatrixTensor
+from theory.runtime.checks import FloatArray
+from theory.runtime.output import BLUE, new_figure
+
+SIZE = (11.0, 6.4)
+GUIDE: dict[str, Any] = {"ls": (0, (4, 2)), "lw": 0.9}
+
+
+def plot_dynamics(
+    runs: Solution | Sequence[Solution], *, labels: Sequence[str] | None = None, figure: Figure | None = None
+) -> Figure:
+    """m, the energy and μ against their threshold values; C at several ages; the fluctuation-dissipation plot.
+
+    The sixth panel shows the schedules, or else the effective temperature. With several runs, each gets a colour and
+    the two-time panels show one age. Draws on ``figure``, or on a new pyplot figure, and returns it.
+    """
+    runs = [runs] if isinstance(runs, Solution) else list(runs)
+    figure = figure or new_figure(SIZE)
+    overlap, energy, mu, correlation, response, heat = figure.subplots(2, 3, squeeze=False).ravel()
+    single = len(runs) == 1
+    _overlaps(overlap, runs, labels or [None] * len(runs))
+    for run, colour in zip(runs, _colours(len(runs)), strict=True):
+        t, limit, end = _times(run), _limit(run), run.t[-1]
+        _protocol(heat, run, t, limit, colour)
+        for ax, name in (energy, "energy"), (mu, "mu"):
+            ax.plot(t, getattr(run, name)(t), color=colour)
+            if limit:
+                ax.axhline(
+                    getattr(limit, name), color=colour, label="threshold states" if limit.q else "equilibrium", **GUIDE
+                )
+        waits = _ages(t[0], end / 2) if single else np.array([end / 10])
+        for wait, shade in zip(waits, _colours(waits.size) if single else [colour], strict=True):
+            lag = np.geomspace(min(t[0], wait), end - wait, 300)
+            correlation.plot(lag, run.C(wait + lag, wait), color=shade, label=f"$t'$ = {wait:.6g}")
+        ages = _ages(t[0], end) if single else np.array([end])
+        for age, shade in zip(ages, _colours(ages.size) if single else [colour], strict=True):
+            response.plot(*run.fluctuation_dissipation(age), color=shade, label=f"$t$ = {age:.6g}")
+    if (temperatures := {run.temperature for run in runs}) not in ({0.0}, {None}) and len(temperatures) == 1:
+        top = response.get_ylim()[1]
+        response.plot([1, 0], [0, 1 / runs[0].temperature_at(0)], color="0.4", label="$(1 - C)/T$", **GUIDE)
+        response.set_ylim(top=top)
+
+    for ax in overlap, energy, mu, heat:
+        ax.set(xscale="log", xlabel="$t$")
+    energy.set_ylabel("energy")
+    mu.set_ylabel(r"$\mu$")
+    correlation.set(xscale="log", xlabel="$t - t'$", ylabel="$C(t, t')$")
+    response.set(xlabel="$C(t, t')$", ylabel=r"$\chi(t, t')$", xlim=(min(0, response.get_xlim()[0]), 1.02))
+    for ax in figure.axes:
+        entries = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+        if entries:
+            ax.legend(entries.values(), entries.keys(), frameon=False, fontsize=8)
+    if single:
+        figure.suptitle(_title(runs[0]), fontsize="medium")
+    return figure
+
+
+def _colours(count: int) -> list[Any]:
+    return [BLUE] if count == 1 else list(colormaps["viridis"](np.linspace(0.8, 0.0, count)))
+
+
+def _times(run: Solution) -> FloatArray:
+    """Evenly spaced in ln t, and more wherever the strips crowd."""
+    first, ends = min(run.history.micro, run.t[-1]) / 10, run.history.plane.t
+    t = np.append(np.geomspace(first, ends[-1], 300), np.linspace(ends[:-1], ends[1:], 6))
+    return np.unique(t[t >= first])
+
+
+def _ages(first: float, last: float) -> FloatArray:
+    """Up to five powers of ten."""
+    top = np.floor(np.log10(last) + 1e-9)
+    powers = np.arange(min(max(top - 4, np.ceil(np.log10(5 * first))), top), top + 1)
+    return np.asarray(np.minimum(10**powers, last))
+
+
+def _limit(run: Solution) -> ThresholdStates | None:
+    """The threshold states at the final temperature, unless the run ends with another loss than the model's."""
+    temperature, *weights = run.history.controls[-1, :, -1]
+    return threshold_states(run.model, temperature) if np.allclose(weights, 1, atol=1e-3) else None
+
+
+def _overlaps(ax: Axes, runs: list[Solution], labels: Sequence[str | None]) -> None:
+    """The overlap, or the memory of the start if no run has one."""
+    planted = any(run.m0 for run in runs)
+    infinitesimal = not planted and all(run.infinitesimal for run in runs)
+    for run, colour, label in zip(runs, _colours(len(runs)), labels, strict=True):
+        t = _times(run)
+        t = t[t <= run.growth_known_until] if planted or infinitesimal else t
+        y = abs(run.m(t)) if planted else run.log_growth(t) if infinitesimal else run.C(t, 0)
+        ax.plot(t, y, color=colour, label=label)
+    if planted:
+        ax.set(yscale="log", ylabel="$|m|$" if any(run.m0 < 0 for run in runs) else "$m$")
+    else:
+        ax.set_ylabel(r"$\ln\,[m(t)/m(0)]$" if infinitesimal else "$C(t, 0)$")
+
+
+def _protocol(ax: Axes, run: Solution, t: FloatArray, limit: ThresholdStates | None, colour: Any) -> None:
+    if np.ptp(run.history.controls, axis=(0, 2)).any():
+        names = ["temperature", *(f"weight of order {k}" for k in run.weighted_orders)]
+        for n, name in enumerate(names):
+            dashes = (4, 1.5, *(1, 1.5) * (n - 1)) if n else (1, 0)
+            ax.plot(t, run.history.read(run.history.controls[:, n], t), color=colour, dashes=dashes, label=name)
+        ax.set_ylabel("schedule")
+        return
+    heat = run.effective_temperature(t)
+    ceiling = 3 * np.percentile(np.nan_to_num(heat), 90)  # in an escape it grows without bound
+    ax.plot(t, np.where(heat < ceiling, heat, np.nan), color=colour)
+    ax.set_ylabel("effective temperature")
+    if limit and limit.effective_temperature < np.inf:
+        ax.axhline(limit.effective_temperature, color=colour, label="one-step aging" if limit.q else "bath", **GUIDE)
+
+
+def _title(run: Solution) -> str:
+    model = run.model
+    if isinstance(model, SpikedMatrixTensor):
+        parts = [f"$p = {model.p}$", rf"$1/\Delta_2 = {model.snr:g}$", rf"$\Delta_p$ = {model.deltap:g}"]
+    else:
+        sums = (("Q", "q", model.Q_terms), ("P", "m", model.P_terms))
+        parts = [
+            f"${name} = " + " + ".join(f"{a:.4g}\\,{x}^{{{k}}}" for k, a in terms.items()) + "$"
+            for name, x, terms in sums
+            if terms
+        ]
+    parts += [] if run.temperature is None else [f"$T = {run.temperature:g}$"]
+    parts += [f"$m_0$ = {run.m0:g}"] if run.m0 else []
+    parts += [f"from equilibrium at $T = {run.start_temperature:g}$"] if run.start_temperature < np.inf else []
+    return ",  ".join(parts)

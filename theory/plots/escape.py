@@ -1,0 +1,28 @@
+"""Escape time against the signal-to-noise ratio, with both estimates of the threshold."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from theory.dmft.escape import EscapeTimes
+from theory.runtime.output import BLUE, VERMILION, new_figure
+
+SIZE = (5.6, 4.0)
+
+
+def plot_escape_times(result: EscapeTimes, ax: Axes | None = None) -> Axes:
+    """Draw on ``ax``, or on a new pyplot figure, and return the axes."""
+    ax = ax or new_figure(SIZE).add_subplot()
+    escaped = np.isfinite(result.times)
+    snr, times = result.snr[escaped], result.times[escaped]
+    gap = np.geomspace((snr[0] - result.divergence) / 4, snr[-1] - result.divergence, 200)
+    ax.plot(snr, times, "o", color=BLUE, mfc="white", zorder=3, label=f"DMFT from $m_0$ = {result.m0:g}")
+    fit = rf"fit $\propto (1/\Delta_2 - {result.divergence:.3f})^{{-{result.exponent:.2f}}}$"
+    ax.plot(result.divergence + gap, result.amplitude * gap**-result.exponent, color=BLUE, label=fit)
+    ax.axvline(result.divergence, color=BLUE, ls=":", label="its divergence")
+    if measured := result.measured:
+        label = rf"exponential growth from ${measured.snr:.4f} \pm {measured.error:.4f}$"
+        ax.axvline(measured.snr, color=VERMILION, ls="--", label=label)
+    ax.set(yscale="log", xlabel=r"$1/\Delta_2$", ylabel=f"time to $|m| = {result.level:g}$")
+    ax.set_title(rf"$p = {result.p}$, $\Delta_p = {result.deltap:g}$, $T = {result.temperature:g}$", fontsize="medium")
+    ax.legend(frameon=False, fontsize=8.5, loc="upper right")
+    return ax
