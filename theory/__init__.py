@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from theory.runtime.lazy import exports
+from theory.runtime.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from theory.dmft.escape import EscapeTimes as EscapeTimes

@@ -107,3 +107,15 @@ def test_bad_arguments_get_one_line_and_exit_code_2(python, tmp_path, arguments,
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert named in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_slow_growth_lies_between_amp_and_gradient_flow(tmp_path):
+    diagram = phase_diagrams.compute(p=3, temperature=0, dmft=False, slow_growth=100, points=1)
+    diagram.to_csv(tmp_path / "diagram.csv")
+    (row,) = (row for row in rows_of(tmp_path / "diagram.csv") if row["line"] == "slow_growth")
+    assert 1 < float(row["snr"]) < critical_snr("gradient_flow", 3, float(row["deltap"]))
+    assert "t = 100" in row["note"]
+    assert any(
+        "slow growth at $t = 100$" in text.get_text()
+        for text in diagram.plot(Figure().add_subplot()).get_legend().texts
+    )

@@ -55,10 +55,16 @@ def error_weights(history: History, cells: Cells, t: FloatArray, far_past: Float
     return np.array([np.ones(of_R.shape), of_R])
 
 
-def tails(F: FloatArray, rule: Radau, weights: FloatArray) -> FloatArray:
-    """For each cell, the size of the last Legendre coefficients of F [field, ..., node]. One alone may vanish."""
-    last = abs(F.reshape(*weights.shape, -1) @ rule.legendre[-2:].T)
-    return np.asarray(((last[..., 1] + 0.25 * last[..., 0]) * weights).reshape(-1, weights.shape[-1]).max(axis=0))
+def tails(F: FloatArray, edge: FloatArray, rule: Radau, weights: FloatArray) -> FloatArray:
+    """The error of each cell, given the fields [field, ..., node] and their values on the cells' inner edges.
+
+    It takes the last two Legendre coefficients, since one alone may vanish, and the miss at the edge, since a front
+    can hide between the edge and the first node.
+    """
+    F = F.reshape(*weights.shape, -1)
+    last, miss = abs(F @ rule.legendre[-2:].T), abs(F @ rule.basis(np.zeros(())) - edge)
+    errors = np.maximum(last[..., 1] + 0.25 * last[..., 0], 0.5 * miss) * weights
+    return np.asarray(errors.reshape(-1, weights.shape[-1]).max(axis=0))
 
 
 def split(cells: Cells, chosen: NDArray[np.bool_]) -> Cells:
@@ -132,9 +138,7 @@ class Mesher:
         past = np.maximum(cells["past"][:, None] - depth, 0)
         F = values_at(self.plane, self.start, cells["lag"][:, None] + depth, past)
         weights = error_weights(self.history, cells, np.array(self.start), past[:, -1])
-        hidden = abs(F[..., 1:] @ rule.basis(np.zeros(())) - F[..., 0])  # a front between the edge and the first node
-        roughness = np.maximum(tails(F[..., 1:], rule, weights), 0.1 * (hidden * weights).max(axis=0))
-        return np.asarray(roughness)
+        return tails(F[..., 1:], F[..., 0], rule, weights)
 
     def _shaped(self, cells: Cells, lag_ratio: FloatArray, age_ratio: FloatArray) -> Cells:
         """Crowd the nodes towards zero lag and zero age, given how much nearer to each of these one edge is."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
-MIN_TOL, MAX_TOL = 1e-11, 1e-2
+MIN_TOL, MAX_TOL = 1e-10, 1e-2
 MAX_NOISE = 1e-4
 
 
@@ -34,7 +34,7 @@ def choose_order(tol: float, span: float, extra: int) -> Order:
     """
     digits = max(math.ceil(-math.log10(tol) - 1e-9), 5)
     level = max(digits, 5 if span < 1e4 else 6 if span < 1e5 else 7 if span < 5e5 else 8) + extra
-    tol = max(min(tol, 1e-3 if span < 1e4 else 1e-5) / 10**extra, MIN_TOL)
+    tol = max(min(tol, 1e-3 if span < 1e4 else 1e-5) / 10**extra, MIN_TOL / 10)
     return Order(
         time_nodes=min(level + 2, 12 + extra),
         cell_nodes=2 * level,

@@ -95,7 +95,7 @@ def _errors(strip: Strip, order: Order) -> tuple[float, float, FloatArray]:
     scalars = np.array([strip.z - strip.z_start, strip.history.mu[-1] / unit, strip.history.energy[-1] / unit]) @ last
     edge = (strip.cells["speed"] < 1).sum() - 1
     inner, outer = by_cell[:edge].max(initial=abs(scalars).max()), by_cell[edge:].max()
-    return float(inner), float(outer), mesh.tails(strip.F, plane.in_cell, weights) / order.cell_tol
+    return float(inner), float(outer), mesh.tails(strip.F, strip.inflow(), plane.in_cell, weights) / order.cell_tol
 
 
 def _zone_per_step(strip: Strip, inner: float, outer: float) -> float:

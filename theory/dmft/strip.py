@@ -100,6 +100,11 @@ class Strip:
         k = self.history.plane.in_cell.nodes.size
         return mesh.error_weights(self.history, self.cells, self.rows.past[:, 0], self.rows.past[:, k::k])
 
+    def inflow(self) -> FloatArray:
+        """The fields on each cell's inner edge, from the cell nearer the diagonal. Slopes in the lag start there."""
+        k = self.history.plane.in_cell.nodes.size
+        return np.concatenate([np.ones((2, self.z.size, 1)), self.F[:, :, k - 1 : -1 : k]], axis=2)
+
     def solve(self, tol: float) -> bool:
         """Newton's method, down to weighted corrections of ``tol``. Returns whether it converged."""
         s, nodes = self.F.shape[1:]
@@ -161,9 +166,7 @@ class Strip:
         integrals = np.empty((s, 2, nodes + 1))
         linearise_rows(memory, C.copy(), kernels, slopes, self.upwind, integrals, J)
 
-        # Each cell takes its slope in the lag from its own nodes and from the last one nearer the diagonal.
-        inflow = np.concatenate([np.ones((2, s, 1)), self.F[:, :, k - 1 : -1 : k]], axis=2)
-        rise = self.F.reshape(2, s, -1, k) - inflow[..., None]
+        rise = self.F.reshape(2, s, -1, k) - self.inflow()[..., None]
         of_F = np.einsum("icjm,ficm->ficj", self.upwind.reshape(s, -1, k, k + 1)[..., 1:], rise).reshape(2, s, nodes)
         of_F += self.d_dt @ (self.F - self.F_start[:, None]) - integrals[:, :, 1:].swapaxes(0, 1)
         mu = self.history.mu[-1]

@@ -9,24 +9,19 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
+from theory.runtime.version import __version__
+
 PathLike: TypeAlias = str | os.PathLike[str]
 Kinds: TypeAlias = Mapping[str, str]  # the classes that a file may name, each with the module that defines it
 
 FORMAT = 1
 _HEADER = "header"
-
-
-@cache
-def package_version() -> str:
-    return version("spiked-dmft")
 
 
 def writable_folder(name: str, folder: PathLike) -> Path:
@@ -94,7 +89,7 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
 
 def save(path: PathLike, result: Any) -> None:
     arrays: dict[str, Any] = {}
-    header = {"format": FORMAT, "version": package_version(), "result": encode(result, arrays)}
+    header = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
     arrays[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as file:
         np.savez(file, allow_pickle=False, **arrays)

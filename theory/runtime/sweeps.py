@@ -12,6 +12,7 @@ from theory.runtime import checks, files
 from theory.runtime.errors import SolverError
 from theory.runtime.progress import reporting
 from theory.runtime.threads import one_thread
+from theory.runtime.version import __version__
 
 Value = TypeVar("Value")
 
@@ -79,7 +80,7 @@ def _attempt(n: int, function: Callable[..., Value], task: Mapping[str, Any]) ->
 def _name(label: str, task: Mapping[str, Any]) -> str:
     arrays: dict[str, Any] = {}
     settings = files.encode(sorted(task.items()), arrays)
-    digest = hashlib.sha256(json.dumps([label, files.package_version(), settings]).encode())
+    digest = hashlib.sha256(json.dumps([label, __version__, settings]).encode())
     for array in arrays.values():
         digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
     return digest.hexdigest()[:32] + ".npz"
