@@ -19,7 +19,7 @@ def command(tmp_path, monkeypatch):
 
     def run(line):
         try:
-            code = main([*shlex.split(line), "--jobs", "1"])
+            code = main(shlex.split(line) + ["--jobs", "1"] * line.startswith(("dmft", "escape")))
         except SystemExit as stop:
             code = stop.code
         return code, [row for path in tmp_path.glob("*.csv") for row in csv.DictReader(path.read_text().splitlines())]
@@ -96,6 +96,10 @@ def test_the_escape_time_fit_lands_below_the_threshold(command, tmp_path, capsys
         ("dmft --mixture 3:1 --t-max 10 --times 20", "times must"),
         ("dmft --mixture 3:1 --stop-at-m 2", "stop_at_m must"),
         ("dmft --mixture 3:1 --tol small", "--tol"),
+        ("complexity --deltap -1", "deltap must"),
+        ("complexity --m0 2", "m0 must"),
+        ("equations --snr 2", "--deltap"),
+        ("equations --series -1", "order must"),
         ("escape --deltap 1 --m0 0", "m0 must"),
         ("escape --deltap 1 --snr 3 4", "snr must"),
     ],
@@ -114,3 +118,20 @@ def test_formulas_are_arithmetic():
     for text in "t.real", "__import__('os')", "[t][0]", "9^9^9^9":
         with pytest.raises(ValueError, match="formula"):
             schedule(text)
+
+
+def test_the_complexity_command(tmp_path, capsys):
+    assert main(["complexity", "--snr", "1.5", "2.3", "2.7", "--t-max", "100", "--out", str(tmp_path)]) == 0
+    rows = csv.DictReader((tmp_path / "complexity.csv").read_text().splitlines())
+    (row,) = (row for row in rows if (row["snr"], row["m"]) == ("2.3", "0.3"))
+    assert float(row["minima"]) == pytest.approx(-0.00894575142438, abs=1e-12)
+    assert "-1.56793" in capsys.readouterr().out
+    assert (tmp_path / "complexity.png").exists()
+
+
+def test_the_equations_command(tmp_path, capsys):
+    assert main(["equations", "--out", str(tmp_path)]) == 0
+    assert "marginality: Eq(chi**2*Q''(q), 1)" in capsys.readouterr().out
+    assert r"\section*{Kac-Rice exponent}" in (tmp_path / "equations.tex").read_text()
+    assert main(["equations", "--mixture", "2:0.5", "--series", "3", "--out", str(tmp_path)]) == 0
+    assert "mu: (0, 2, 0, -4/3)" in capsys.readouterr().out  # 2 I₂(4t)/I₁(4t)

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from known_values import statics
 
-from theory import critical_snr
+from theory import SpikedMatrixTensor, complexity, critical_snr
 from theory.amp.boundaries import critical_point
-from theory.landscape.kac_rice import FLOATS, minima_exponent
 from theory.lines import LINES
 
 NAMES = {
@@ -97,13 +96,9 @@ def test_the_thresholds_come_in_order(p, deltap):
 @given(orders, noises)
 def test_no_spurious_minima_outlive_complete_trivialization(p, deltap):
     def most(snr):
-        b = 1 / deltap
-        v1, v2 = snr + b, snr + (p - 1) * b
-        overlaps = np.linspace(-1, 1, 2001) * math.sqrt(1 - v1 / v2)
-        slopes = zip(
-            overlaps, snr * overlaps + b * overlaps ** (p - 1), snr + (p - 1) * b * overlaps ** (p - 2), strict=True
-        )
-        return max(minima_exponent(m, v1, v2, dP, d2P, FLOATS) for m, dP, d2P in slopes)
+        model = SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap)
+        fractions = np.append(np.linspace(-1, 1, 2001), np.geomspace(1e-6, 1e-2, 200) - 1)  # the last band is narrow
+        return complexity(model, fractions * math.sqrt(1 - model.Q(1.0, 1) / model.Q(1.0, 2))).max()
 
     snr = critical_snr("trivialization_complete", p, deltap)
     assert most(snr * 1.002) < 0 < most(snr / 1.01)

@@ -37,7 +37,7 @@ def _excess(p: int, b: float, u: Any) -> Any:
     return np.expm1(u) - b * (-np.expm1(-u)) ** (p - 2)
 
 
-def _turning_points(p: int, b: float) -> tuple[float, float] | None:
+def turning_points(p: int, b: float) -> tuple[float, float] | None:
     """u at the local maximum of g and at its local minimum, where Δₚ = (p − 2) m^(p−3) (1 − m)²."""
     if b * critical_point(p)[0] < 1 - 1e-15:
         return None
@@ -53,7 +53,7 @@ def _turning_points(p: int, b: float) -> tuple[float, float] | None:
 
 def algorithmic_spinodal(p: int, b: float) -> float:
     """Where the fixed point of low overlap vanishes, so that AMP jumps to the high one."""
-    turns = _turning_points(p, b)
+    turns = turning_points(p, b)
     return float(1 + _excess(p, b, turns[0])) if turns else math.nan
 
 
@@ -63,9 +63,19 @@ def dynamic_spinodal(p: int, b: float) -> float:
     >>> round(dynamic_spinodal(3, 2.25), 12)  # 2√b − b
     0.75
     """
-    turns = _turning_points(p, b)
+    turns = turning_points(p, b)
     snr = float(1 + _excess(p, b, turns[1])) if turns else math.nan
     return max(snr, 0.0) if snr > -1e-14 else math.nan
+
+
+def rivals(p: int, b: float, excess: float) -> tuple[float, float]:
+    """u at the stable fixed points of low and of high overlap, at λ = 1 + excess between the spinodals."""
+    peak, trough = turning_points(p, b) or (math.nan, math.nan)
+
+    def gap(u: float) -> float:
+        return float(_excess(p, b, u) - excess)
+
+    return root(gap, 0.0, peak) if excess > 0 else 0.0, root(gap, trough, math.log(2 + b + excess))
 
 
 def information_theoretic(p: int, b: float) -> float:
@@ -73,16 +83,12 @@ def information_theoretic(p: int, b: float) -> float:
 
     Φ′ = m (λ − g)/2, so two fixed points tie when λ is the mean of g between them, weighted by m.
     """
-    turns = _turning_points(p, b)
+    turns = turning_points(p, b)
     if not turns:
         return 1.0
 
     def lead(excess: float) -> float:
-        def gap(u: float) -> float:
-            return float(_excess(p, b, u) - excess)
-
-        low = root(gap, 0.0, turns[0]) if excess > 0 else 0.0
-        high = root(gap, turns[1], math.log(2 + b + excess))
+        low, high = rivals(p, b, excess)
         u = low + (high - low) * (_POINTS + 1) / 2
         weight = _WEIGHTS * -np.expm1(-u) * np.exp(-u)
         return float(excess - weight @ _excess(p, b, u) / weight.sum()) if high > low else 0.0

@@ -28,7 +28,7 @@ def runs_asked_for(arguments: Namespace) -> tuple[str, list[tuple[Any, dict[str,
 
 
 def _keywords(arguments: Namespace, values: dict[str, Any]) -> dict[str, Any]:
-    model, weights = _model(arguments, values), _by_order("--weights", arguments.weights, schedule)
+    model, weights = model_asked_for(arguments, values), _by_order("--weights", arguments.weights, schedule)
     if arguments.annealing:
         if not isinstance(model, SpikedMatrixTensor) or model.p in weights:
             raise ValueError("--annealing needs the spiked model, and no --weights for its tensor.")
@@ -45,7 +45,7 @@ def _keywords(arguments: Namespace, values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _model(arguments: Namespace, values: dict[str, Any]) -> Model:
+def model_asked_for(arguments: Namespace, values: dict[str, Any]) -> Model:
     p, snr, delta2, deltap = arguments.p, values["snr"], values["delta2"], values["deltap"]
     if arguments.mixture and (p, snr, delta2, deltap) == (None,) * 4:
         return MixedSpin(

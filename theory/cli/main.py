@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
+from typing import Any
 
 from theory.runtime.command import Parser
 
@@ -15,6 +16,11 @@ One of --snr, --delta2, --deltap, --temperature, --m0 and --start-temperature ma
 A formula may use t, + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi."""
 ESCAPE = """example:
   python -m theory escape --p 3 --deltap 1 --m0 1e-10"""
+COMPLEXITY = """example:
+  python -m theory complexity --p 3 --deltap 1"""
+EQUATIONS = """examples:
+  python -m theory equations
+  python -m theory equations --p 3 --snr 2 --deltap 1 --series 4 --temperature 0.5 --m0 0.3"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,23 +31,33 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, words, examples, add_flags in (
         ("dmft", "solve the dynamics; write the run, a table and a figure", DMFT, _dmft_flags),
         ("escape", "extrapolate the escape time to a threshold, beside the measured one", ESCAPE, _escape_flags),
+        ("complexity", "count the minima, and draw what explains the thresholds", COMPLEXITY, _complexity_flags),
+        (
+            "equations",
+            "derive the equations; print each step, and write them as a TeX file",
+            EQUATIONS,
+            _equations_flags,
+        ),
     ):
-        command = commands.add_parser(name, help=words, description=words.capitalize() + ".", epilog=examples)
+        command = commands.add_parser(name, help=words, description=words[0].upper() + words[1:] + ".", epilog=examples)
         add_flags(command)
         command.add_output()
-        command.add_workers()
     return parser.run(lambda arguments: resolve_name(f"theory.cli.{arguments.command}:run")(arguments), argv)
 
 
-def _dmft_flags(parser: Parser) -> None:
+def _model_flags(parser: Parser, **several: Any) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--p", type=int, help="order of the tensor (default: 3)")
-    add("--snr", type=float, nargs="+", help="1/delta2")
-    add("--delta2", type=float, nargs="+", help="noise of the matrix; inf switches it off")
-    add("--deltap", type=float, nargs="+", help="noise of the tensor; inf switches it off")
+    add("--snr", type=float, help="1/delta2", **several)
+    add("--delta2", type=float, help="noise of the matrix; inf switches it off", **several)
+    add("--deltap", type=float, help="noise of the tensor; inf switches it off", **several)
     add("--mixture", nargs="+", metavar="K:A", help="instead of those, any Q = sum of A q^K")
     add("--signal", nargs="+", metavar="K:B", help="with --mixture, any P = sum of B m^K")
 
+
+def _dmft_flags(parser: Parser) -> None:
+    _model_flags(parser, nargs="+")
+    parser.add_workers()
     add = parser.add_argument_group("protocol").add_argument
     add("--temperature", nargs="+", default=["0"], metavar="T", help="a number or a formula in t (default: 0)")
     add("--m0", type=float, nargs="+", default=[0.0], help="signed overlap at t = 0 (default: 0, where it stays)")
@@ -70,3 +86,31 @@ def _escape_flags(parser: Parser) -> None:
     add("--snr", type=float, nargs="+", help="values of 1/delta2 (default: 1.1 to 2 times the measured threshold)")
     add("--level", type=float, default=0.5, metavar="M", help="the |m| that counts as an escape (default: 0.5)")
     add("--t-max", type=float, default=3e4, help="the longest wait for one (default: 3e4)")
+    parser.add_workers()
+
+
+def _complexity_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--p", type=int, default=3, help="order of the tensor (default: 3)")
+    add("--deltap", type=float, default=1.0, help="noise of the tensor (default: 1)")
+    add("--snr", type=float, nargs="+", help="values of 1/delta2; the middle one is mapped (default: across the lines)")
+    add(
+        "--temperature",
+        type=float,
+        nargs="+",
+        default=[0, 0.5, 0.8, 1, 1.5],
+        metavar="T",
+        help="of the stability lines",
+    )
+    add("--m0", type=float, default=1e-6, help="where the drawn gradient flow starts (default: 1e-6)")
+    add("--t-max", type=float, default=1e4, help="and when it ends (default: 1e4)")
+
+
+def _equations_flags(parser: Parser) -> None:
+    _model_flags(parser)
+    add = parser.add_argument
+    add("--weights", type=int, nargs="+", default=[], metavar="K", help="give these orders a weight w_K(t)")
+    add("--start-temperature", type=float, metavar="T", help="start from equilibrium; the series uses the value")
+    add("--series", type=int, metavar="ORDER", help="also expand m, mu and the energy in t")
+    add("--temperature", type=float, default=0.0, metavar="T", help="for the series (default: 0)")
+    add("--m0", type=float, default=0.0, help="for the series (default: 0)")

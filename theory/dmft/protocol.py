@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from theory.dmft.collocation import Radau
-from theory.model import Model, SpikedMatrixTensor, polynomial
+from theory.model import MixedSpin, Model, SpikedMatrixTensor
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.transitions import static_temperature
 
 Schedule: TypeAlias = float | Callable[[float], float]
 
@@ -47,7 +47,8 @@ class Protocol:
         )
         if protocol.start_beta:
             w = dict(zip(protocol.weights, protocol.sample(np.zeros(1))[1:, 0], strict=True))
-            static = static_temperature({k: a * w.get(k, 1) ** 2 for k, a in model.Q_terms.items()})
+            terms = {k: a * w.get(k, 1) ** 2 for k, a in model.Q_terms.items()}
+            static = static_temperature(MixedSpin(terms)) if any(terms.values()) else 0.0
             if start < static:
                 raise ValueError(
                     f"start_temperature must be at least the static transition {static:.6g}, not {start:g}."
@@ -132,19 +133,3 @@ def _sample(name: str, schedule: Schedule, t: FloatArray) -> FloatArray:
         return checks.numbers(name, values, least=0).reshape(t.size)
     except ValueError:  # once more, to name the time
         return np.array([checks.number(f"{name} at t = {s:.6g}", v, least=0) for s, v in zip(t, values, strict=True)])
-
-
-def static_temperature(Q_terms: Mapping[int, float]) -> float:
-    """The temperature below which equilibrium is a glass: the largest T with Q(q)/T² + q + ln(1 − q) ≥ 0 at a q > 0.
-
-    >>> round(static_temperature({3: 0.5}), 3)
-    0.586
-    """
-
-    def squared(q: Any) -> Any:
-        return polynomial(Q_terms, q) / -(q + np.log1p(-q))
-
-    q = -np.expm1(-np.geomspace(1e-4, 20, 400))
-    best = np.clip(np.argmax(squared(q)), 1, q.size - 2)
-    peak = minimize_scalar(lambda x: -squared(x), bounds=(q[best - 1], q[best + 1]), options={"xatol": 1e-10})
-    return math.sqrt(max(-peak.fun, 2 * Q_terms.get(2, 0.0)))

@@ -23,6 +23,11 @@ def plateau_gap(model: Model, temperature: float) -> float:
     """
     if not temperature:
         return 0.0
+    return min(local_minima(model, temperature), key=lambda gap: potential(model, temperature, gap))
+
+
+def local_minima(model: Model, temperature: float) -> list[float]:
+    """1 − q at each local minimum of W, for T > 0."""
     curvature = {k - 2: k * (k - 1) * a for k, a in model.Q_terms.items()}
 
     def slope(u: float) -> float:
@@ -33,4 +38,4 @@ def plateau_gap(model: Model, temperature: float) -> float:
     u = _GRID * max(math.log(math.sqrt(sum(curvature.values())) / temperature) + 0.1, 0)
     rising = temperature * np.exp(u) > np.sqrt(model.Q(-np.expm1(-u), 2))
     gaps = [math.exp(-root(slope, u[n], u[n + 1])) for n in np.flatnonzero(~rising[:-1] & rising[1:])]
-    return min(gaps + ([1.0] if rising[0] or not gaps else []), key=lambda gap: potential(model, temperature, gap))
+    return gaps + ([1.0] if rising[0] or not gaps else [])

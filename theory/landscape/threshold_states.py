@@ -26,8 +26,19 @@ class ThresholdStates:
     stable: bool  # a small overlap does not grow exponentially: P″(0) χ ≤ 1
 
 
+def fast_part(model: Model, temperature: float, chi: float) -> tuple[float, float]:
+    """μ = 1/χ + [Q′(1) − Q′(q)]/T and the energy −[Q(1) − Q(q)]/T of an equilibrium relaxation onto q = 1 − Tχ."""
+    q, terms = 1 - temperature * chi, model.Q_terms.items()
+
+    def drop(power: int) -> float:
+        """(1 − q^power)/T, which stays finite at T = 0."""
+        return chi * sum(q**n for n in range(power))
+
+    return 1 / chi + sum(k * a * drop(k - 1) for k, a in terms), -sum(a * drop(k) for k, a in terms)
+
+
 def threshold_states(model: Model, temperature: float = 0.0) -> ThresholdStates:
-    """μ = 1/χ + [Q′(1) − Q′(q)]/T and e = −[Q(1) − Q(q)]/T − Q(q)/T_eff, with 1/T_eff = χ [Q″(q)/Q′(q) − 1/q].
+    """χ = (1 − q)/T = 1/√Q″(q). Aging adds −Q(q)/T_eff to the energy, with 1/T_eff = χ [Q″(q)/Q′(q) − 1/q].
 
     >>> from theory import MixedSpin
     >>> round(threshold_states(MixedSpin({3: 1.0})).energy, 3)
@@ -37,11 +48,7 @@ def threshold_states(model: Model, temperature: float = 0.0) -> ThresholdStates:
     gap = plateau_gap(model, temperature)
     q = 1 - gap
     chi = gap / temperature if temperature else 1 / math.sqrt(model.Q(1.0, 2))
-
-    def drop(power: int) -> float:
-        """(1 − q^power)/T, which stays finite at T = 0."""
-        return chi * sum(q**n for n in range(power))
-
+    mu, energy = fast_part(model, temperature, chi)
     terms = model.Q_terms.items()
     coolness = chi * sum(k * (k - 2) * a * q ** (k - 2) for k, a in terms) / model.Q(q, 1) if q else 1 / temperature
     return ThresholdStates(
@@ -49,8 +56,8 @@ def threshold_states(model: Model, temperature: float = 0.0) -> ThresholdStates:
         temperature=temperature,
         q=q,
         chi=chi,
-        mu=1 / chi + sum(k * a * drop(k - 1) for k, a in terms),
-        energy=float(-sum(a * drop(k) for k, a in terms) - coolness * model.Q(q)),
+        mu=mu,
+        energy=float(energy - coolness * model.Q(q)),
         effective_temperature=float(1 / coolness) if coolness else math.inf,
         stable=bool(model.P(0.0, 2) * chi <= 1),
     )

@@ -6,30 +6,31 @@ These are annealed counts, so each line is an upper bound on the true one.
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from scipy.optimize import minimize_scalar
 
-from theory.landscape.kac_rice import FLOATS, Arithmetic, minima_exponent
+from theory.landscape.kac_rice import FLOATS, Arithmetic, latitude, minima
 from theory.landscape.stability import gradient_flow
 from theory.runtime.roots import root
 
 
+def spiked_complexity(p: int, b: Any, snr: Any, m: Any, math: Arithmetic) -> Any:
+    """Σ(m) of the minima, for floats or at any precision."""
+    dP, d2P = snr * m + b * m ** (p - 1), snr + (p - 1) * b * m ** (p - 2)
+    return minima(latitude(m, snr + b, snr + (p - 1) * b, dP, d2P, math), math)[0]
+
+
 def _complexity(p: int, b: float) -> Callable[[float, float], float]:
     """Σ(λ, m) of the minima."""
-    arithmetic = FLOATS
-    if p * b < 0.01:  # terms of order 1 cancel down to b³
-        import mpmath
+    if p * b > 0.01:
+        return lambda snr, m: float(spiked_complexity(p, b, snr, m, FLOATS))
+    import mpmath  # terms of order 1 cancel down to b³
 
-        context = mpmath.MPContext()
-        context.dps = 70
-        arithmetic = Arithmetic(context.mpf, context.log, context.sqrt)
-
-    def complexity(snr: float, m: float) -> float:
-        snr, tensor, m = map(arithmetic.number, (snr, b, m))
-        dP, d2P = snr * m + tensor * m ** (p - 1), snr + (p - 1) * tensor * m ** (p - 2)
-        return float(minima_exponent(m, snr + tensor, snr + (p - 1) * tensor, dP, d2P, arithmetic))
-
-    return complexity
+    context = mpmath.MPContext()
+    context.dps = 70
+    many_digits = Arithmetic(context.log, context.sqrt)
+    return lambda snr, m: float(spiked_complexity(p, context.mpf(b), context.mpf(snr), context.mpf(m), many_digits))
 
 
 def _first_zero(function: Callable[[float], float], low: float) -> float:
@@ -41,7 +42,7 @@ def _first_zero(function: Callable[[float], float], low: float) -> float:
     return root(function, low, high)
 
 
-def _stable_overlap(p: int, b: float, snr: float) -> float:
+def stable_overlap(p: int, b: float, snr: float) -> float:
     """m_c = √(1 − v₁/v₂). Spurious minima lie within ±m_c."""
     return math.sqrt((p - 2) * b / (snr + (p - 1) * b))
 
@@ -55,27 +56,23 @@ def equator(p: int, b: float) -> float:
 @lru_cache(maxsize=4096)  # `complete` asks for the same values
 def band(p: int, b: float) -> float:
     """The local maximum of Σ(m) next to the equator is 0. For p = 3 it lies at m < 0; otherwise it is the equator."""
-    if p > 3:
-        return equator(p, b)
     complexity = _complexity(p, b)
+    return equator(p, b) if p > 3 else _first_zero(lambda snr: complexity(snr, band_peak(p, b, snr)), equator(p, b))
 
-    def peak(snr: float) -> float:
-        # Walk down from the equator to the first maximum, which comes before the zero of Q″(m); others may follow.
-        stride = min(_stable_overlap(p, b, snr), snr / (2 * b)) / 12
-        n = next((n for n in range(12) if complexity(snr, -(n + 1) * stride) < complexity(snr, -n * stride)), 11)
-        bounds = -(n + 1) * stride, -(n - 1) * stride
-        return -float(
-            minimize_scalar(lambda m: -complexity(snr, m), bounds=bounds, options={"xatol": 1e-7 * stride}).fun
-        )
 
-    return _first_zero(peak, equator(p, b))
+def band_peak(p: int, b: float, snr: float) -> float:
+    """For p = 3, the first maximum of Σ(m) below the equator. It comes before the zero of Q″(m); others may follow."""
+    complexity, stride = _complexity(p, b), min(stable_overlap(p, b, snr), snr / (2 * b)) / 12
+    n = next((n for n in range(12) if complexity(snr, -(n + 1) * stride) < complexity(snr, -n * stride)), 11)
+    bounds = -(n + 1) * stride, -(n - 1) * stride
+    return float(minimize_scalar(lambda m: -complexity(snr, m), bounds=bounds, options={"xatol": 1e-7 * stride}).x)
 
 
 def mirror(p: int, b: float) -> float:
     """For odd p, where the minimum on the wrong side of the equator turns stable: λ − b m_c^(p−2) = √v₂."""
 
     def excess(snr: float) -> float:
-        return snr - b * _stable_overlap(p, b, snr) ** (p - 2) - math.sqrt(snr + (p - 1) * b)
+        return snr - b * stable_overlap(p, b, snr) ** (p - 2) - math.sqrt(snr + (p - 1) * b)
 
     return root(excess, 1.0, 2 * (b + gradient_flow(p, b)))
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,7 +11,7 @@ from theory.dmft.solution import Solution
 from theory.landscape.threshold_states import ThresholdStates, threshold_states
 from theory.model import SpikedMatrixTensor
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import BLUE, new_figure
+from theory.runtime.output import new_figure, shades
 
 SIZE = (11.0, 6.4)
 GUIDE: dict[str, Any] = {"ls": (0, (4, 2)), "lw": 0.9}
@@ -31,7 +30,7 @@ def plot_dynamics(
     overlap, energy, mu, correlation, response, heat = figure.subplots(2, 3, squeeze=False).ravel()
     single = len(runs) == 1
     _overlaps(overlap, runs, labels or [None] * len(runs))
-    for run, colour in zip(runs, _colours(len(runs)), strict=True):
+    for run, colour in zip(runs, shades(len(runs)), strict=True):
         t, limit, end = _times(run), _limit(run), run.t[-1]
         _protocol(heat, run, t, limit, colour)
         for ax, name in (energy, "energy"), (mu, "mu"):
@@ -41,11 +40,11 @@ def plot_dynamics(
                     getattr(limit, name), color=colour, label="threshold states" if limit.q else "equilibrium", **GUIDE
                 )
         waits = _ages(t[0], end / 2) if single else np.array([end / 10])
-        for wait, shade in zip(waits, _colours(waits.size) if single else [colour], strict=True):
+        for wait, shade in zip(waits, shades(waits.size) if single else [colour], strict=True):
             lag = np.geomspace(min(t[0], wait), end - wait, 300)
             correlation.plot(lag, run.C(wait + lag, wait), color=shade, label=f"$t'$ = {wait:.6g}")
         ages = _ages(t[0], end) if single else np.array([end])
-        for age, shade in zip(ages, _colours(ages.size) if single else [colour], strict=True):
+        for age, shade in zip(ages, shades(ages.size) if single else [colour], strict=True):
             response.plot(*run.fluctuation_dissipation(age), color=shade, label=f"$t$ = {age:.6g}")
     if (temperatures := {run.temperature for run in runs}) not in ({0.0}, {None}) and len(temperatures) == 1:
         top = response.get_ylim()[1]
@@ -65,10 +64,6 @@ def plot_dynamics(
     if single:
         figure.suptitle(_title(runs[0]), fontsize="medium")
     return figure
-
-
-def _colours(count: int) -> list[Any]:
-    return [BLUE] if count == 1 else list(colormaps["viridis"](np.linspace(0.8, 0.0, count)))
 
 
 def _times(run: Solution) -> FloatArray:
@@ -95,7 +90,7 @@ def _overlaps(ax: Axes, runs: list[Solution], labels: Sequence[str | None]) -> N
     """The overlap, or the memory of the start if no run has one."""
     planted = any(run.m0 for run in runs)
     infinitesimal = not planted and all(run.infinitesimal for run in runs)
-    for run, colour, label in zip(runs, _colours(len(runs)), labels, strict=True):
+    for run, colour, label in zip(runs, shades(len(runs)), labels, strict=True):
         t = _times(run)
         t = t[t <= run.growth_known_until] if planted or infinitesimal else t
         y = abs(run.m(t)) if planted else run.log_growth(t) if infinitesimal else run.C(t, 0)

@@ -36,6 +36,13 @@ class Outputs(NamedTuple):
                 figure.savefig(file, format=path.suffix[1:], dpi=200)
 
 
+def shades(count: int) -> list[Any]:
+    """Colours from light to dark, for a family of curves."""
+    from matplotlib import colormaps
+
+    return [BLUE] if count == 1 else [colormaps["viridis"](0.8 - 0.8 * n / (count - 1)) for n in range(count)]
+
+
 def bare_figure(size: tuple[float, float]) -> "Figure":
     """A figure that needs no display and that pyplot does not know of."""
     from matplotlib.figure import Figure

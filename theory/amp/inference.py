@@ -1,0 +1,103 @@
+"""What AMP and the best possible estimator achieve."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theory.model import Model, checked_model, polynomial
+from theory.runtime import checks
+from theory.runtime.checks import FloatArray
+from theory.runtime.roots import UNIT_GRID, rising_roots
+
+ESTIMATORS = ("bayes", "ml")
+MAX_STEPS = 10**6
+
+
+def _matched(model: Any) -> Model:
+    checked = checked_model(model)
+    Q, P = checked.Q_terms, checked.P_terms
+    if Q.keys() != P.keys() or not np.allclose(list(Q.values()), list(P.values()), rtol=1e-12, atol=0):
+        raise ValueError(f"model must have P = Q for a Bayes-optimal result, which {model} does not.")
+    return checked
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class StateEvolution:
+    model: Model
+    estimator: str
+    m: FloatArray  # overlap of the estimate with the signal, from step 0 on
+    q: FloatArray  # its squared length
+
+
+def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: str = "bayes") -> StateEvolution:
+    """AMP at N = ∞. Its field is P′(m) x* plus a noise of variance Q′(q), and the estimate is σ times that.
+
+    "bayes" takes σ = 1/(1 + Q′(q)) and starts from q = |m0|; for m0 > 0 this is m ← Q′(m)/(1 + Q′(m)). "ml" keeps
+    q = 1, so that m ← P′(m)/√(P′(m)² + Q′(1)).
+
+    >>> from theory import SpikedMatrixTensor
+    >>> float(state_evolution(SpikedMatrixTensor(3, delta2=0.5, deltap=1.0), m0=1.0, steps=1).m[1])
+    0.75
+    """
+    bayes = checks.choice("estimator", estimator, ESTIMATORS) == "bayes"
+    model = _matched(model) if bayes else checked_model(model)
+    m0, steps = checks.number("m0", m0, least=-1, most=1), checks.integer("steps", steps, least=0, most=MAX_STEPS)
+    m, q = np.full(steps + 1, m0), np.full(steps + 1, abs(m0) if bayes else 1.0)
+    for n in range(steps):
+        signal, noise = model.P(m[n], 1), model.Q(q[n], 1)
+        gain = 1 / (1 + noise) if bayes else 1 / np.sqrt(signal**2 + noise)
+        m[n + 1] = gain * signal
+        if bayes:  # q = m is kept exactly, since a rounding error away from it can grow
+            q[n + 1] = m[n + 1] if m0 > 0 else gain**2 * (signal**2 + noise)
+    return StateEvolution(model=model, estimator=estimator, m=m, q=q)
+
+
+def free_entropy(model: Model, m: ArrayLike) -> FloatArray:
+    """Φ(m) = ½[Q(m) + m + ln(1 − m)] for 0 ≤ m ≤ 1. Its stationary points are the fixed points of Bayes-optimal AMP."""
+    model, m = _matched(model), checks.numbers("m", m, least=0, most=1)
+    with np.errstate(divide="ignore"):
+        return np.asarray((model.Q(m) + m + np.log1p(-m)) / 2)[()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BayesOptimal:
+    """The optimal estimator, and AMP from an infinitesimal positive overlap. Extensive quantities are divided by N."""
+
+    model: Model
+    phase: str
+    m: float  # the global maximum of the free entropy
+    m_amp: float  # its first local maximum
+    free_entropy: float
+    mutual_information: float
+
+    def mmse(self, order: int = 1) -> float:
+        """The least mean squared error on x*^⊗order: 1 for the vector, up to its sign; 2 for the matrix; and so on."""
+        return 1 - self.m ** checks.integer("order", order, least=1)
+
+
+def bayes_optimal(model: Model) -> BayesOptimal:
+    """Exact at N = ∞. The mutual information is Q(1)/2 − max Φ.
+
+    >>> from theory import SpikedMatrixTensor
+    >>> round(bayes_optimal(SpikedMatrixTensor(3, delta2=0.25, deltap=float("inf"))).mmse(), 12)  # Δ₂
+    0.25
+    """
+    model = _matched(model)
+    pull = {k - 2: k * a for k, a in model.Q_terms.items()}
+    maxima = [m for m in rising_roots(lambda m: 1 - (1 - m) * polynomial(pull, m), UNIT_GRID) if m]
+    if pull.get(0, 0) <= 1:
+        maxima.insert(0, 0.0)
+    m = max(maxima, key=lambda m: float(free_entropy(model, m)))
+    phase = ("easy" if m else "impossible") if m == maxima[0] else ("hybrid-hard" if maxima[0] else "hard")
+    best = float(free_entropy(model, m))
+    information = float(model.Q(1.0)) / 2 - best
+    return BayesOptimal(
+        model=model, phase=phase, m=m, m_amp=maxima[0], free_entropy=best, mutual_information=information
+    )
+
+
+def amp_phase(model: Model) -> str:
+    """One of "easy", "hard", "hybrid-hard" and "impossible": how AMP compares with the optimal estimator."""
+    return bayes_optimal(model).phase

@@ -1,0 +1,40 @@
+"""The command ``python -m theory equations``."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from theory.cli.dmft_settings import model_asked_for
+from theory.runtime import files
+from theory.symbolic.dynamics import dmft_equations
+from theory.symbolic.free_entropy import inference
+from theory.symbolic.kac_rice import kac_rice
+from theory.symbolic.notation import Derivation
+from theory.symbolic.stationary import threshold_line
+
+PREAMBLE = r"""\documentclass{article}
+\usepackage{amsmath}
+\usepackage[paperwidth=48cm, paperheight=30cm, margin=2cm]{geometry}
+\begin{document}
+"""
+
+
+def run(arguments: Namespace) -> None:
+    flags = ("p", "snr", "delta2", "deltap", "mixture", "signal")
+    model = (
+        model_asked_for(arguments, vars(arguments)) if any(getattr(arguments, x) is not None for x in flags) else None
+    )
+    equations = dmft_equations(model, weights=arguments.weights, thermal_start=arguments.start_temperature is not None)
+    sections: dict[str, Derivation] = {"Dynamics": equations}
+    if arguments.series is not None:
+        settings = {name: getattr(arguments, name) for name in ("temperature", "m0", "start_temperature")}
+        sections["Short-time series"] = equations.series(arguments.series, **settings)
+    path = files.writable_file("--out", Path(arguments.out, "equations.tex"))
+    if not arguments.weights and arguments.start_temperature is None:
+        sections["Stationary limit"] = limit = equations.stationary_limit()
+        if model is None:
+            sections["Threshold of the spiked model"] = threshold_line(limit)
+            sections |= {"Kac-Rice exponent": kac_rice(), "Bayes-optimal inference": inference()}
+    body = "".join(f"\\section*{{{title}}}\n\\[\n{steps.latex()}\n\\]\n" for title, steps in sections.items())
+    with files.replacing(path) as file:
+        file.write((PREAMBLE + body + "\\end{document}\n").encode())
+    print(*(f"{title}\n{'-' * len(title)}\n{steps}\n" for title, steps in sections.items()), f"Wrote {path}", sep="\n")

@@ -1,0 +1,84 @@
+"""The symbols of the derivations, and how their results are shown."""
+
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from functools import cache
+from typing import Any, TypeAlias
+
+import sympy
+
+from theory.model import Model, SpikedMatrixTensor, checked_model
+
+Expr: TypeAlias = Any  # SymPy has no types
+
+t, t1, s = sympy.symbols("t t' s", nonnegative=True)
+q, overlap, energy = sympy.symbols("q m e", real=True)
+N, temperature, start_temperature, chi = sympy.symbols("N T T_0 chi", positive=True)
+p = sympy.Symbol("p", integer=True, positive=True)
+delta2, deltap, snr = sympy.symbols("Delta_2 Delta_p lambda", positive=True)
+C, R, m, mu = (sympy.Function(name) for name in ("C", "R", "m", "mu"))
+
+SPIKED = q**2 / (2 * delta2) + q**p / (p * deltap)
+
+
+@cache
+def generic(name: str, order: int = 0) -> Any:
+    """An unspecified function of one variable, whose derivatives print with primes."""
+    label = name + ("'" * order if order < 4 else f"^({order})")
+    members = {
+        "family": name,
+        "order": order,
+        "nargs": 1,
+        "fdiff": lambda self, _=1: generic(name, order + 1)(*self.args),
+    }
+    return type(label, (sympy.Function,), members)
+
+
+Q, P = generic("Q"), generic("P")
+
+
+def specialised(expression: Expr, **functions: Expr) -> Expr:
+    """Put expressions in q in the place of generic functions, as in ``specialised(x, Q=SPIKED, P=SPIKED)``."""
+    return expression.replace(
+        lambda part: getattr(part, "family", None) in functions,
+        lambda part: sympy.powsimp(sympy.diff(functions[part.family], q, part.order)).subs(q, part.args[0]),
+    )
+
+
+def exact(value: Any) -> Expr:
+    """A float becomes the simple fraction or the decimal that it was typed as: 0.2 is 1/5, and 1/3 is one third."""
+    if not isinstance(value, float):
+        return sympy.Rational(value) if isinstance(value, str) else sympy.sympify(value, strict=True)
+    simple = Fraction(value).limit_denominator(10**4)
+    return sympy.Rational(simple if float(simple) == value else repr(float(value)))
+
+
+def exact_terms(model: Model) -> tuple[dict[int, Expr], dict[int, Expr]]:
+    """The terms of Q and of P as expressions in q, by order."""
+    if isinstance(checked_model(model), SpikedMatrixTensor):
+        variances = {2: model.delta2, model.p: model.deltap}  # type: ignore[attr-defined]
+        terms = {k: q**k / (k * exact(variances[k])) for k in model.Q_terms}
+        return terms, terms
+    return {k: exact(a) * q**k for k, a in model.Q_terms.items()}, {
+        k: exact(b) * q**k for k, b in model.P_terms.items()
+    }
+
+
+@dataclass(frozen=True, repr=False)
+class Derivation:
+    """Its fields are the steps, in order. It renders in a terminal, in a notebook and as LaTeX."""
+
+    def steps(self) -> dict[str, Expr]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def latex(self, *names: str) -> str:
+        """The named steps, or all, as an ``aligned`` block."""
+        steps = self.steps()
+        rows = [rf"&\text{{{name.replace('_', ' ')}:}} && {sympy.latex(steps[name])}" for name in names or steps]
+        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {step}" for name, step in self.steps().items())

@@ -1,0 +1,180 @@
+"""Lines and states to any number of digits.
+
+The numeric code picks the branch and gives a first guess. Newton's method in mpmath then solves the derived equations,
+so agreement between the two also checks the numeric formulas. Floats are read as they were typed: 0.2 is 1/5.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+import mpmath
+import sympy
+
+from theory.amp import boundaries
+from theory.amp.inference import BayesOptimal
+from theory.landscape import trivialization
+from theory.landscape.kac_rice import Arithmetic
+from theory.landscape.plateau import plateau_gap
+from theory.landscape.recovered import RecoveredState
+from theory.landscape.threshold_states import ThresholdStates
+from theory.lines import critical_snr
+from theory.model import SpikedMatrixTensor
+from theory.runtime import checks
+from theory.runtime.errors import SolverError
+from theory.symbolic import notation
+from theory.symbolic.dynamics import dmft_equations
+from theory.symbolic.free_entropy import inference
+from theory.symbolic.notation import Expr, chi, exact, exact_terms, overlap, q, snr, specialised
+
+State = TypeVar("State", ThresholdStates, RecoveredState, BayesOptimal)
+MAX_DIGITS, GUARD_DIGITS = 2000, 30
+low = sympy.Dummy()  # a second overlap or response, where two of them tie
+
+
+@cache
+def _derived() -> dict[str, Expr]:
+    """Each relation as an expression that vanishes, and each quantity as its value."""
+    limit = dmft_equations().stationary_limit()
+    relations = {name: step.lhs - step.rhs for name, step in limit.steps().items()}
+    return relations | {"mu": limit.mu.rhs, "energy": limit.energy.rhs, "phi": inference().free_entropy}
+
+
+def _for_model(Q: Expr, P: Expr, temperature: Expr) -> dict[str, Expr]:
+    """With q = 1 − Tχ put in. What has T in a denominator is multiplied by T and expanded, to hold at T = 0 too."""
+    T, result = notation.temperature, {}
+    for name, expression in _derived().items():
+        expression = specialised(expression, Q=Q, P=P).subs(q, 1 - T * chi)
+        result[name] = expression.subs(T, temperature) if temperature else (T * expression).expand().diff(T).subs(T, 0)
+    return result
+
+
+def _solve(equations: list[Expr], guess: Mapping[Expr, float]) -> dict[Expr, Expr]:
+    function = sympy.lambdify(list(guess), equations, "mpmath")
+    slopes = sympy.lambdify(list(guess), sympy.Matrix(equations).jacobian(list(guess)), "mpmath")
+    return dict(zip(guess, _refined(function, list(guess.values()), J=slopes), strict=True))
+
+
+def _refined(function: Callable[..., Any], guess: list[float], **options: Any) -> list[Expr]:
+    try:
+        found = mpmath.findroot(function, guess, solver="mdnewton", maxsteps=100, **options)
+    except (ValueError, ZeroDivisionError):
+        found = [math.nan] * len(guess)
+    if not all(abs(x - start) < 1e-5 * (1 + abs(start)) for x, start in zip(found, guess, strict=True)):
+        raise SolverError("Newton's method does not settle here, as happens exactly where two branches meet.")
+    return [sympy.Float(x, mpmath.mp.dps) for x in found]
+
+
+def precise_snr(line: str, p: int, deltap: Any, *, temperature: Any = 1.0, digits: int = 30) -> Expr:
+    """`theory.critical_snr` at one point, as a SymPy number. ``deltap`` may also be a string or a fraction.
+
+    >>> precise_snr("langevin", 3, deltap=1, digits=25)
+    1.414213562373095048801689
+    """
+    digits = checks.integer("digits", digits, least=1, most=MAX_DIGITS)
+    deltap, temperature = _rational("deltap", deltap), _rational("temperature", temperature)
+    guess = float(critical_snr(line, p, float(deltap), temperature=float(temperature)))
+    if math.isnan(guess):
+        return sympy.nan
+    if line in ("ml_amp", "gradient_flow") or line.startswith("trivialization"):
+        temperature = sympy.Integer(0)
+    elif guess == float(plain := max(1, temperature) if line.startswith("langevin") else 1):
+        return sympy.N(plain, digits)  # these branches are λ = 1 and λ = T
+    Q = snr * q**2 / 2 + q**p / (p * deltap)
+    with mpmath.workdps(digits + GUARD_DIGITS):
+        return sympy.N(_on_line(line, p, 1 / deltap, temperature, guess, _for_model(Q, Q, temperature)), digits)
+
+
+def _rational(name: str, value: Any) -> Expr:
+    try:
+        return sympy.Rational(exact(value))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be one finite number, not {value!r}.") from None
+
+
+def _on_line(line: str, p: int, exact_b: Expr, temperature: Expr, guess: float, of: dict[str, Expr]) -> Expr:
+    b, slope = float(exact_b), of["phi"].diff(overlap)
+    if line.endswith("spinodal"):
+        turns = boundaries.turning_points(p, b) or (math.nan, math.nan)
+        m = -math.expm1(-turns[line == "dynamic_spinodal"])
+        return _solve([slope, slope.diff(overlap)], {snr: guess, overlap: m})[snr]
+    if line == "it":
+        small, large = (-math.expm1(-u) for u in boundaries.rivals(p, b, guess - 1))
+        if not small:
+            return _solve([slope, of["phi"]], {snr: guess, overlap: large})[snr]
+        tie = [slope, slope.subs(overlap, low), of["phi"] - of["phi"].subs(overlap, low)]
+        return _solve(tie, {snr: guess, overlap: large, low: small})[snr]
+    if line == "ml_amp":
+        return _solve([of["stability"], of["self_overlap"].subs(overlap, 0)], {snr: guess, chi: 1 / guess})[snr]
+    if line.startswith("trivialization"):
+        return _trivialization(line, p, exact_b, guess, of)
+    if line == "langevin_reentrance":
+        models = (SpikedMatrixTensor.from_snr(p, snr=guess * x, deltap=1 / b) for x in (1 - 1e-11, 1 + 1e-11))
+        before, after = (plateau_gap(model, float(temperature)) / float(temperature) for model in models)
+        if before - after > 1e-4 * before:  # the plateau jumps: two minima of W tie, and the lower may be q = 0
+            lower = temperature * low - 1 if before * temperature > 1 - 1e-14 else of["marginality"].subs(chi, low)
+            return _solve(
+                [of["marginality"], lower, of["mu"] - of["mu"].subs(chi, low)], {snr: guess, chi: after, low: before}
+            )[snr]
+    return _solve([of["marginality"], of["stability"]], {snr: guess, chi: 1 / guess})[snr]
+
+
+def _trivialization(line: str, p: int, exact_b: Expr, guess: float, of: dict[str, Expr]) -> Expr:
+    b, many_digits = float(exact_b), Arithmetic(mpmath.log, mpmath.sqrt)
+    if line == "trivialization_complete" and guess != trivialization.band(p, b):  # the mirror state turns marginal
+        m = -trivialization.stable_overlap(p, b, guess)
+        start = {snr: guess, overlap: m, chi: 1 / (guess + b * m ** (p - 2))}
+        return _solve([of["overlap"], of["self_overlap"], of["marginality"]], start)[snr]
+
+    def complexity(x: Any, m: Any) -> Any:
+        return trivialization.spiked_complexity(p, mpmath.mpf(exact_b.p) / exact_b.q, x, mpmath.mpf(m), many_digits)
+
+    if p > 3 or line == "trivialization_equator":
+        return _refined(lambda x: [complexity(x, 0)], [guess])[0]
+
+    def at_peak(x: Any, m: Any) -> list[Any]:
+        return [complexity(x, m), mpmath.diff(lambda near: complexity(x, near), m)]
+
+    return _refined(at_peak, [guess, trivialization.band_peak(p, b, guess)])[0]
+
+
+def precise_state(state: State, digits: int = 30) -> State:
+    """A result of `threshold_states`, `recovered_state` or `bayes_optimal` again, with SymPy numbers in its fields.
+
+    >>> from theory import MixedSpin, threshold_states
+    >>> precise_state(threshold_states(MixedSpin({3: 1.0})), digits=25).energy
+    -1.632993161855452065464856
+    """
+    digits = checks.integer("digits", digits, least=1, most=MAX_DIGITS)
+    if not isinstance(state, ThresholdStates | RecoveredState | BayesOptimal):
+        raise ValueError(f"state must come from threshold_states, recovered_state or bayes_optimal, not {state!r}.")
+    Q, P = (sympy.Add(*terms.values()) for terms in exact_terms(state.model))
+    temperature = exact(getattr(state, "temperature", 1))
+    of = _for_model(Q, P, temperature)
+    with mpmath.workdps(digits + GUARD_DIGITS):
+        if isinstance(state, BayesOptimal):
+            m, m_amp = (
+                _solve([of["phi"].diff(overlap)], {overlap: x})[overlap] if x else 0 for x in (state.m, state.m_amp)
+            )
+            phi = of["phi"].subs(overlap, m)
+            values = {"m": m, "m_amp": m_amp, "free_entropy": phi, "mutual_information": Q.subs(q, 1) / 2 - phi}
+        else:
+            if isinstance(state, RecoveredState):
+                at = _solve([of["overlap"], of["self_overlap"]], {overlap: state.m, chi: state.chi})
+            else:
+                at = {overlap: 0} | (
+                    _solve([of["marginality"]], {chi: state.chi}) if state.q else {chi: 1 / temperature}
+                )
+            plateau = 1 - temperature * at[chi]
+            values = {"q": plateau, "chi": at[chi], "mu": of["mu"].subs(at), "energy": of["energy"].subs(at)}
+            if isinstance(state, RecoveredState):
+                values["m"] = at[overlap]
+            else:  # one-step aging is an ansatz on top of the derived equations
+                coolness = (
+                    (at[chi] * sympy.cancel(Q.diff(q, 2) / Q.diff(q) - 1 / q)).subs(q, plateau) if state.q else at[chi]
+                )
+                values["energy"] -= coolness * Q.subs(q, plateau)
+                values["effective_temperature"] = 1 / coolness if coolness else sympy.oo
+    return replace(state, **{name: sympy.N(value, digits) for name, value in values.items()})

@@ -1,0 +1,154 @@
+"""The exact short-time series, by Picard iteration of the derived equations."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import sympy
+
+from theory.runtime import checks
+from theory.symbolic import notation
+from theory.symbolic.notation import C, Derivation, Expr, R, exact, m, mu, s, t, t1
+
+if TYPE_CHECKING:
+    from theory.symbolic.dynamics import DMFTEquations
+
+Powers: TypeAlias = dict[Any, Expr]  # a polynomial, by the exponents of its times
+TIMES = (t, t1, s)
+MAX_ORDER = 40
+
+
+@dataclass(frozen=True, repr=False)
+class Series(Derivation):
+    """Coefficients of t⁰, t¹, …, as exact SymPy values."""
+
+    m: tuple[Expr, ...]
+    mu: tuple[Expr, ...]
+    energy: tuple[Expr, ...]
+
+
+@dataclass
+class _Expander:
+    """Expands an expression in the unknown functions, up to a total degree in the times."""
+
+    unknowns: dict[Any, Powers]  # each in terms of t and t′
+    degree: int = 0
+
+    def __call__(self, expression: Expr, ordering: tuple[Expr, ...] = (t, t1, 0)) -> Powers:
+        """``ordering`` lists the times from the latest to the earliest."""
+        if not expression.has(*TIMES):
+            return {(0, 0, 0): expression}
+        if expression in TIMES:
+            return {tuple(int(time == expression) for time in TIMES): sympy.Integer(1)}
+        if expression.func in self.unknowns:
+            times = sorted(expression.args, key=ordering.index)  # C is symmetric, and R is asked only where it lives
+            return _renamed(self.unknowns[expression.func], (*times, 0, 0)[:3])
+        if isinstance(expression, sympy.Integral):
+            ((_, low, high),) = expression.limits
+            stops = [
+                time
+                for time in ordering[ordering.index(high) : ordering.index(low) + 1]
+                if expression.has(time) or time == 0
+            ]
+            return _sum(self._stretch(expression.function, ordering, *ends) for ends in pairwise(stops))
+        if expression.is_Add or expression.is_Mul:
+            parts = [self(part, ordering) for part in expression.args]
+            return _sum(parts) if expression.is_Add else reduce(self.product, parts)
+        return self._composed(expression, ordering)
+
+    def _stretch(self, integrand: Expr, ordering: tuple[Expr, ...], high: Expr, low: Expr) -> Powers:
+        place = ordering.index(high) + 1
+        return _integrated(self(integrand, (*ordering[:place], s, *ordering[place:])), high, low)
+
+    def _composed(self, expression: Expr, ordering: tuple[Expr, ...]) -> Powers:
+        """Taylor's series of a function of one argument that depends on the times."""
+        (inner,) = (part for part in expression.args if part.has(*TIMES))
+        rest, u = self(inner, ordering), sympy.Dummy()
+        centre, outer = (
+            rest.pop((0, 0, 0), 0),
+            expression.func(*(u if part == inner else part for part in expression.args)),
+        )
+        terms, power = [], {(0, 0, 0): sympy.Integer(1)}
+        for n in range(self.degree + 1):
+            terms.append({key: outer.subs(u, centre) * value for key, value in power.items()})
+            if (outer := outer.diff(u) / (n + 1)) == 0:
+                break
+            power = self.product(power, rest)
+        return _sum(terms)
+
+    def product(self, one: Powers, other: Powers) -> Powers:
+        by_degree = sorted(other.items(), key=lambda term: sum(term[0]))
+        terms = defaultdict(list)
+        for (i, j, k), a in one.items():
+            for (di, dj, dk), b in by_degree:
+                if i + j + k + di + dj + dk > self.degree:
+                    break
+                terms[i + di, j + dj, k + dk].append(a * b)
+        return _collected(terms)
+
+
+def _collected(terms: dict[Any, list[Expr]]) -> Powers:
+    sums = {key: sympy.Add(*values) for key, values in terms.items()}
+    return {key: value if value.is_Number else value.expand() for key, value in sums.items() if value != 0}
+
+
+def _sum(parts: Any) -> Powers:
+    terms = defaultdict(list)
+    for part in parts:
+        for key, value in part.items():
+            terms[key].append(value)
+    return _collected(terms)
+
+
+def _renamed(powers: Powers, times: tuple[Expr, ...]) -> Powers:
+    """The polynomial with these times, or zeros, in the places of t, t′ and s."""
+    return _sum(
+        {tuple(sum(n for n, time in zip(key, times, strict=True) if time == name) for name in TIMES): value}
+        for key, value in powers.items()
+        if not any(n and time == 0 for n, time in zip(key, times, strict=True))
+    )
+
+
+def _integrated(powers: Powers, high: Expr, low: Expr) -> Powers:
+    """Over s."""
+    primitive = {(i, j, k + 1): value / (k + 1) for (i, j, k), value in powers.items()}
+    below = _renamed(primitive, (t, t1, low))
+    return _sum([_renamed(primitive, (t, t1, high)), {key: -value for key, value in below.items()}])
+
+
+def short_time_series(
+    equations: "DMFTEquations", order: int, temperature: Any, m0: Any, start_temperature: Any
+) -> Series:
+    """Each pass through the equations, integrated once in t, makes one more degree exact."""
+    order = checks.integer("order", order, least=0, most=MAX_ORDER)
+    values = {
+        notation.temperature: _setting("temperature", temperature(t) if callable(temperature) else temperature, least=0)
+    }
+    m0 = _setting("m0", m0, least=-1, most=1)
+    if equations.process.has(notation.start_temperature):
+        if m0 != 0:
+            raise ValueError("m0 must be 0 for a thermal start.")
+        if start_temperature is not None:
+            values[notation.start_temperature] = _setting("start_temperature", start_temperature, above=0)
+    elif start_temperature is not None:
+        raise ValueError("start_temperature needs equations derived with thermal_start=True.")
+    rhs = {name: getattr(equations, name).rhs.subs(values) for name in ("C", "R", "m", "mu", "energy")}
+    starts = {C: (sympy.Integer(1), t1), R: (sympy.Integer(1), t1), m: (m0, 0)}
+    expand = _Expander({function: {(0, 0, 0): value} for function, (value, _) in starts.items()})
+    for expand.degree in range(order + 1):
+        expand.unknowns[mu] = expand(rhs["mu"])
+        if expand.degree < order:
+            rates = {function: _renamed(expand(rhs[function.name]), (s, t1, 0)) for function in starts}
+            for function, (value, since) in starts.items():
+                exact_part = {key: rate for key, rate in rates[function].items() if sum(key) <= expand.degree}
+                expand.unknowns[function] = _sum([{(0, 0, 0): value}, _integrated(exact_part, t, since)])
+    results = expand.unknowns[m], expand.unknowns[mu], expand(rhs["energy"])
+    return Series(*(tuple(powers.get((n, 0, 0), sympy.Integer(0)) for n in range(order + 1)) for powers in results))
+
+
+def _setting(name: str, value: Any, **bounds: float) -> Expr:
+    if not isinstance(value, sympy.Expr) or value.is_number:
+        checks.number(name, float(value) if isinstance(value, sympy.Expr) else value, **bounds)
+    return exact(value)
