@@ -18,7 +18,12 @@ T = notation.temperature
 
 def terms(expression):
     """The terms of a sum, with each integral of a sum taken apart."""
-    return set(sympy.Add.make_args(sympy.powsimp(sympy.expand(expression), deep=True)))
+
+    def constant_outside(integrand, limits):
+        constant, rest = integrand.as_independent(s)
+        return constant * Integral(sympy.powsimp(rest), limits)
+
+    return set(sympy.Add.make_args(sympy.powsimp(sympy.expand(expression).replace(Integral, constant_outside))))
 
 
 def test_the_derived_equations_are_those_of_the_slides():
