@@ -16,6 +16,7 @@ from scipy.linalg import lapack
 from theory.dmft.memory import Memory
 from theory.runtime.checks import FloatArray
 from theory.runtime.compiled import inlined, kernel
+from theory.runtime.pool import Pool
 
 MAX_ITERATIONS = 200
 
@@ -39,10 +40,22 @@ def _dot(a: FloatArray, b: FloatArray, start: int, stop: int) -> float:
     return result
 
 
+@inlined
+def _both(a: FloatArray, b: FloatArray, count: int) -> float:
+    """The dot product over the first ``count`` nodes of both fields."""
+    half, result = a.size // 2, 0.0
+    a_R, b_R = a[half:], b[half:]
+    for n in range(count):
+        result += a[n] * b[n] + a_R[n] * b_R[n]
+    return result
+
+
 @kernel
 def linearise_rows(
     memory: Memory,
-    C: FloatArray,
+    frozen: FloatArray,
+    in_strip: FloatArray,
+    F: FloatArray,
     kernels: FloatArray,
     slopes: FloatArray,
     upwind: FloatArray,
@@ -51,15 +64,27 @@ def linearise_rows(
 ) -> None:
     """Fill ``integrals`` [i, field, node] with the memory integrals, and J with their part in ``row`` and μ's border.
 
+    ``frozen`` is the finished strips' part of ``memory.row``. For nodes fixed in t′, the newest strip's part is the
+    field times ``in_strip`` [i, l, b].
+
     ``slopes`` holds ∂Σ/∂C and ∂Σ/∂R = ∂D/∂C. In the equation of C, μ stands for its own integral: the two nearly
     cancel next to the diagonal, and the sweep converges only if it sees that. ``upwind`` is the term in ∂/∂τ.
     """
-    s, nodes = C.shape
-    k = upwind.shape[2] - 1
+    _, s, nodes = F.shape
+    k, moving, whole = upwind.shape[2] - 1, in_strip.shape[2], np.empty((3, nodes))
+    Sigma_C, D_R, Sigma_R = whole[0], whole[1], whole[2]
     for i in range(s):
         Sigma, D, by_C, by_R, mu = kernels[i, 0], kernels[i, 1], slopes[i, 0], slopes[i, 1], J.border[0, i]
         for a in range(nodes + 1):
-            Sigma_C, D_R, Sigma_R = memory.row[i, a, 0], memory.row[i, a, 1], memory.row[i, a, 2]
+            for product in range(3):
+                total, old, new = whole[product], frozen[i, a, product], memory.row[i, min(a, moving), product]
+                for b in range(nodes):
+                    total[b] = old[b] + (a <= moving) * new[b]
+            for n in range(s if a > moving else 0):
+                weights, C, R = in_strip[i, n], F[0, n, a - 1], F[1, n, a - 1]
+                for b in range(moving):
+                    Sigma_C[b] += C * weights[b]
+                    Sigma_R[b] += R * weights[b]
             integrals[i, 0, a] = _dot(Sigma_C, Sigma, 0, nodes) + _dot(D_R, D, 0, nodes)
             integrals[i, 1, a] = _dot(Sigma_R, Sigma, 0, nodes)
             if a == 0:
@@ -67,7 +92,7 @@ def linearise_rows(
                     mu[b] = -(Sigma_C[b] * by_C[b] + D_R[b] * by_R[b] + memory.before[i, 0, 0, b])
                     mu[nodes + b] = -(Sigma_C[b] * by_R[b] + memory.before[i, 0, 1, b])
                 continue
-            of_C, of_R, here = J.row[i, 0, a - 1], J.row[i, 1, a - 1], C[i, a - 1]
+            of_C, of_R, here = J.row[i, 0, a - 1], J.row[i, 1, a - 1], F[0, i, a - 1]
             for b in range(nodes):
                 of_C[b] = -(Sigma_C[b] * by_C[b] + D_R[b] * by_R[b] + here * mu[b])
             for b in range(nodes):
@@ -93,8 +118,10 @@ def _solve_block(factors: FloatArray, pivots: NDArray[np.int32], x: FloatArray) 
 
 
 @kernel
-def _sweep(J: Jacobian, factors: FloatArray, pivots: NDArray[np.int32], rhs: FloatArray, x: FloatArray) -> None:
-    """One pass of block Gauss-Seidel over the fields x [i, field × b], in place."""
+def _sweep(
+    J: Jacobian, factors: FloatArray, pivots: NDArray[np.int32], rhs: FloatArray, x: FloatArray, zero: bool
+) -> None:
+    """One pass of block Gauss-Seidel over the fields x [i, field × b], in place. If x is ``zero``, it costs half."""
     s, nodes, cells = x.shape[0], x.shape[1] // 2, J.time.shape[0]
     k = nodes // cells
     by_node, block = np.empty((2, nodes * s)), np.empty(2 * s * k)
@@ -103,19 +130,19 @@ def _sweep(J: Jacobian, factors: FloatArray, pivots: NDArray[np.int32], rhs: Flo
             by_node[0, b * s + i], by_node[1, b * s + i] = x[i, b], x[i, nodes + b]
     for c in range(cells):
         stop = (c + 1) * k
+        inner, every = (c * k, c * k) if zero else (stop, nodes)
         for i in range(s):
             for a in range(c * k, stop):
-                of_C = _dot(J.row[i, 0, a], x[i], 0, 2 * nodes)
-                of_R = _dot(J.row[i, 1, a], x[i], 0, stop) + _dot(J.row[i, 1, a], x[i], nodes, nodes + stop)
+                of_C, of_R = _both(J.row[i, 0, a], x[i], every), _both(J.row[i, 1, a], x[i], inner)
                 for n in range(s):
                     of_C += J.time[c, i, n] * x[n, a]
                     of_R += J.time[c, i, n] * x[n, nodes + a]
                 if a + 1 < J.between.shape[1]:
-                    of_C -= _dot(J.between[i, a + 1], by_node[0], 0, stop * s)
-                    of_R -= _dot(J.between[i, a + 1], by_node[1], 0, stop * s)
+                    of_C -= _dot(J.between[i, a + 1], by_node[0], 0, inner * s)
+                    of_R -= _dot(J.between[i, a + 1], by_node[1], 0, inner * s)
                     for n in range(s):
                         if J.past_basis[i, a, n]:
-                            of_C -= J.past_basis[i, a, n] * _dot(J.before[i, a + 1], x[n], 0, 2 * nodes)
+                            of_C -= J.past_basis[i, a, n] * _both(J.before[i, a + 1], x[n], every)
                 place = 2 * i * k + a - c * k
                 block[place], block[place + k] = rhs[i, a] - of_C, rhs[i, nodes + a] - of_R
         _solve_block(factors[c], pivots[c], block)
@@ -126,11 +153,12 @@ def _sweep(J: Jacobian, factors: FloatArray, pivots: NDArray[np.int32], rhs: Flo
                     by_node[field, a * s + i] = x[i, field * nodes + a]
 
 
-def _diagonal_blocks(J: Jacobian) -> FloatArray:
+def _diagonal_blocks(J: Jacobian, pool: Pool) -> FloatArray:
     cells, s, _ = J.time.shape
     k = J.row.shape[2] // cells
     moving = (J.between.shape[1] - 1) // k
-    blocks = np.zeros((cells, s, 2, k, s, 2, k))
+    blocks = pool.take("blocks", cells, s, 2, k, s, 2, k)
+    blocks[:] = 0
     np.einsum("cifjigm->cifjgm", blocks)[:] = np.einsum("ifcjgcm->cifjgm", J.row.reshape(s, 2, cells, k, 2, cells, k))
     np.einsum("cifjlfj->fjcil", blocks)[:] += J.time
     between = np.einsum("icjcml->cijlm", J.between[:, 1:].reshape(s, moving, k, moving, k, s))
@@ -144,8 +172,8 @@ def _diagonal_blocks(J: Jacobian) -> FloatArray:
 class Preconditioner:
     """The factors behind the sweep. They go on serving while the Jacobian changes a little."""
 
-    def __init__(self, J: Jacobian) -> None:
-        self.factors = _diagonal_blocks(J)
+    def __init__(self, J: Jacobian, pool: Pool) -> None:
+        self.factors = _diagonal_blocks(J, pool)
         self.pivots = np.array([lapack.dgetrf(block.T, overwrite_a=True)[1] for block in self.factors])
         self.update(J)
 
@@ -153,7 +181,7 @@ class Preconditioner:
         s = J.row.shape[0]
         self.response = np.zeros((s, s, J.row.shape[3]))
         for i, response in enumerate(self.response):
-            _sweep(J, self.factors, self.pivots, J.columns[..., i].reshape(s, -1).copy(), response)
+            _sweep(J, self.factors, self.pivots, J.columns[..., i].reshape(s, -1).copy(), response, True)
         schur = J.corner.copy()
         schur[:, :s] -= np.einsum("eib,nib->ein", J.border, self.response).reshape(2 * s, s)
         self.inverse_corner = np.linalg.inv(schur)
@@ -163,7 +191,7 @@ class Preconditioner:
         s, x = J.row.shape[0], start.copy()
         fields, border = x[: -2 * s], x[-2 * s :]
         rest = rhs[: -2 * s] - J.columns.reshape(-1, 2 * s) @ border
-        _sweep(J, self.factors, self.pivots, rest.reshape(s, -1), fields.reshape(s, -1))
+        _sweep(J, self.factors, self.pivots, rest.reshape(s, -1), fields.reshape(s, -1), not start.any())
         defect = rhs[-2 * s :] - J.corner @ border - np.einsum("eib,ib->ei", J.border, fields.reshape(s, -1)).ravel()
         change = self.inverse_corner @ defect
         border += change

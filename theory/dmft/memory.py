@@ -180,11 +180,11 @@ def _along_row(plane: Plane, node: Node, work: Scratch, strip: int, j: int) -> i
 
 
 @inlined
-def _up_column(plane: Plane, node: Node, work: Scratch, strip: int, j: int) -> int:
-    """The part of the path with s > t′ that lies in one strip."""
+def _up_column(plane: Plane, node: Node, work: Scratch, strip: int, j: int, least: float) -> int:
+    """The part of the path with s − t′ > ``least`` that lies in one strip."""
     bottom = plane.t[strip] - node.past
     top = node.lag if strip == plane.t.size - 2 else plane.t[strip + 1] - node.past
-    d, last = max(bottom, 0.0), plane.first[strip + 1] - 1
+    d, last = max(bottom, least), plane.first[strip + 1] - 1
     for c in range(plane.first[strip], last + 1):
         cell = plane.cells[c]
         pieces = cell.pieces if cell.speed < 1 else 1  # a column does not move across a cell that is fixed in t′
@@ -211,21 +211,27 @@ def add_memory(
     The former do not change while the strip is solved. The latter are added only for the nodes that ``out.between``
     has room for. ``start_beta`` is 1/T₀ for a start from equilibrium, which acts as a kernel at s = 0.
     """
-    current, nodes = plane.t.size - 2, kernels.shape[2]
+    current, nodes, moving = plane.t.size - 2, kernels.shape[2], out.between.shape[1] - 1
     s, k = plane.in_time.nodes.size, plane.in_cell.nodes.size
     for i in range(s):
         pieces = cut_row(plane, current, rows.dt[i], work.cuts)
-        for a in range(out.between.shape[1] if newest else nodes + 1):
+        for a in range(1 + (moving if newest else nodes)):
             node = Node(rows.dt[i], rows.lag[i, a], rows.past[i, a], pieces, kernels[i])
-            home, j = strip_at(plane, node.past), 0
-            if (home == current) == newest:
+            home, j, least = strip_at(plane, node.past), 0, 0.0
+            if not newest and i > 0 and a > moving:  # below the zone, nothing about this node depends on t
+                for product in range(3):
+                    for b in range(moving, nodes):
+                        out.row[i, a, product, b] = out.row[0, a, product, b]
+                least = rows.past[0, moving] - node.past
+                home = strip_at(plane, rows.past[0, moving])
+            elif (home == current) == newest:
                 j = _along_row(plane, node, work, home, j)
                 with_start = work.path_row[0, (plane.first[home + 1] - plane.first[home]) * k - 1]
                 out.row[i, a, D_R, nodes - 1] += start_beta * with_start
             elif not newest:
                 continue
             for strip in range(current if newest else home, current + newest):
-                j = _up_column(plane, node, work, strip, j)
+                j = _up_column(plane, node, work, strip, j, least)
             for product in range(3):
                 _flush(work.row, product * nodes, out.row[i, a, product])
             if newest:

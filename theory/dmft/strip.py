@@ -10,19 +10,20 @@ With Σ = R Q″(C) and D = Q′(C), for t > t′:
 A weight w_k(t) multiplies the order-k term of P by w_k(t), and that of Q by w_k(t) w_k(s).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from theory.dmft import mesh
 from theory.dmft.history import History
 from theory.dmft.linear import Jacobian, Preconditioner, gmres, linearise_rows
-from theory.dmft.memory import D_R, SIGMA_C, SIGMA_R, Memory, Rows, add_memory, integrate_overlap, scratch_for
+from theory.dmft.memory import D_R, Memory, Rows, add_memory, integrate_overlap, scratch_for
 from theory.dmft.plane import Cells
 from theory.dmft.predictor import predict
 from theory.dmft.protocol import Protocol
 from theory.model import Model, polynomial
 from theory.runtime.checks import FloatArray
+from theory.runtime.pool import Pool
 
 MAX_NEWTON_STEPS = 10
 DAMPING = 0.005  # found by trial; at T = 0, six times as much shortens the reach
@@ -33,6 +34,7 @@ class Problem:
     model: Model
     protocol: Protocol
     sign: float  # of m. With 0, z follows an infinitesimal overlap, which does not act back
+    pool: Pool = field(default_factory=Pool)  # so only one Strip of a problem may be in use at a time
 
 
 class Strip:
@@ -68,24 +70,24 @@ class Strip:
         self.energy_terms = {order: a * then.get(order, 1) for order, a in problem.model.Q_terms.items()}
         self.Q_terms = {order: a * np.reshape(now.get(order, 1), (-1, 1)) for order, a in self.energy_terms.items()}
 
-        self.work = scratch_for(plane)
-        self.frozen = Memory(
-            np.zeros((s, nodes + 1, 3, nodes)),
-            np.empty((s, moving + 1, 2, nodes)),
-            np.empty((s, moving + 1, moving * s)),
+        self.work, take = scratch_for(plane), problem.pool.take
+        self.frozen = take("frozen", s, nodes + 1, 3, nodes)
+        self.frozen[:] = 0
+        self.memory = Memory(
+            take("row", s, moving + 1, 3, nodes),
+            take("before", s, moving + 1, 2, nodes),
+            take("between", s, moving + 1, moving * s),
         )
-        add_memory(
-            plane, self.rows, np.empty((s, 2, nodes)), False, problem.protocol.start_beta, self.frozen, self.work
-        )
-        self.memory = self.frozen._replace(row=np.empty_like(self.frozen.row))
+        finished = self.memory._replace(row=self.frozen)
+        add_memory(plane, self.rows, np.empty((s, 2, nodes)), False, problem.protocol.start_beta, finished, self.work)
         # Up a column that is fixed in t′ a field is one polynomial, so all such columns share their quadrature.
         self.whole_row, in_strip = self._against_overlap(np.zeros_like(history.z))
-        self.in_strip = in_strip[..., :moving]
+        self.in_strip = in_strip[..., :moving].copy()
 
         self.past_strip, x = history.locate(at.past)
         self.past_basis = in_time.basis(x)
         self.J = Jacobian(
-            row=np.empty((s, 2, nodes, 2 * nodes)),
+            row=take("jacobian", s, 2, nodes, 2 * nodes),
             time=np.empty((cells.size, s, s)),
             before=self.memory.before.reshape(s, moving + 1, 2 * nodes),
             between=self.memory.between,
@@ -114,7 +116,7 @@ class Strip:
             if not np.isfinite(residual).all():
                 return False
             if sweep is None:
-                sweep = Preconditioner(self.J)
+                sweep = Preconditioner(self.J, self.problem.pool)
                 fields = np.repeat(self.weights().swapaxes(0, 1), nodes // self.cells.size)
                 weight = np.concatenate([fields, np.full(s, self.history.micro), np.ones(s)])
             elif count > 3:  # in a stiff strip, a response to μ that is out of date misleads GMRES
@@ -156,15 +158,12 @@ class Strip:
         self.Sigma = R * d2Q
         kernels, slopes = np.stack([self.Sigma, D], axis=1), np.stack([R * d3Q, d2Q], axis=1)
 
-        memory.row[:] = self.frozen.row
-        memory.before[:] = memory.between[:] = 0
+        memory.row[:] = memory.before[:] = memory.between[:] = 0
         add_memory(plane, self.rows, kernels, True, self.problem.protocol.start_beta, memory, self.work)
-        memory.row[:, moving + 1 :, SIGMA_C, :moving] += C[:, moving:].T @ self.in_strip
-        memory.row[:, moving + 1 :, SIGMA_R, :moving] += R[:, moving:].T @ self.in_strip
         J.time[:] = self.d_dt
         J.time[moving // k :] -= np.einsum("ilb,ib->il", self.in_strip, self.Sigma[:, :moving])
         integrals = np.empty((s, 2, nodes + 1))
-        linearise_rows(memory, C.copy(), kernels, slopes, self.upwind, integrals, J)
+        linearise_rows(memory, self.frozen, self.in_strip, self.F.copy(), kernels, slopes, self.upwind, integrals, J)
 
         rise = self.F.reshape(2, s, -1, k) - self.inflow()[..., None]
         of_F = np.einsum("icjm,ficm->ficj", self.upwind.reshape(s, -1, k, k + 1)[..., 1:], rise).reshape(2, s, nodes)
