@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phase_diagrams.diagram import KINDS, Curve, PhaseDiagram, Point
+from phase_diagrams.trials import FACTORS, STEPS_AND_START, run_trials
 from theory.lines import LINES, MIN_DELTAP, THERMAL_LINES, critical_snr
 from theory.model import tensor_order
 from theory.runtime import checks, files
@@ -26,6 +27,7 @@ def compute(
     dmft: bool = True,
     points: int = 6,
     slow_growth: float | None = None,
+    simulate: bool = False,
     n_jobs: int = 1,
     store: files.PathLike | None = None,
     progress: bool = False,
@@ -35,8 +37,9 @@ def compute(
     With ``dmft``, the gradient-flow and Langevin lines also get ``points`` thresholds each from
     ``theory.measure_threshold``. A point that cannot be measured keeps its place and its reason.
     ``slow_growth`` is a time: it adds as many points of ``theory.slow_growth`` at that time, for each temperature.
+    ``simulate`` adds runs of gradient descent at finite N around the gradient-flow line, for p up to 5.
     """
-    request = Request.checked(p, deltap, temperature, points, slow_growth)
+    request = Request.checked(p, deltap, temperature, points, slow_growth, simulate)
     return request.diagram(Workers(n_jobs=n_jobs, store=store, progress=progress), dmft=dmft)
 
 
@@ -47,9 +50,10 @@ class Request:
     temperatures: tuple[float, ...]
     points: int
     slow_growth: float | None
+    simulate: bool
 
     @classmethod
-    def checked(cls, p: Any, deltap: Any, temperature: Any, points: Any, slow_growth: Any) -> Self:
+    def checked(cls, p: Any, deltap: Any, temperature: Any, points: Any, slow_growth: Any, simulate: bool) -> Self:
         p = tensor_order(p)
         # The default reaches from below the pure tensor's threshold to where the dynamical lines near that of AMP.
         ends = checks.numbers("deltap", (0.9 / p**2, 15 / p) if deltap is None else deltap, above=0)
@@ -59,7 +63,11 @@ class Request:
         warm = tuple(dict.fromkeys(heat for heat in temperatures if heat))  # gradient flow is always drawn
         points = checks.integer("points", points, least=1, most=MAX_POINTS)
         time = None if slow_growth is None else checks.number("slow_growth", slow_growth, above=0, most=1e6)
-        return cls(p, (float(ends[0]), float(ends[1])), warm, points, time)
+        if simulate and p not in STEPS_AND_START:
+            raise ValueError(
+                f"simulate needs p of at most {max(STEPS_AND_START)}: longer runs would not fit in memory."
+            )
+        return cls(p, (float(ends[0]), float(ends[1])), warm, points, time, simulate)
 
     def diagram(self, workers: Workers, *, dmft: bool) -> PhaseDiagram:
         curves = [
@@ -83,8 +91,19 @@ class Request:
             outcome.value or Point(**at, status="failed", note=outcome.failure)
             for at, outcome in zip(places, outcomes, strict=True)
         ]
+        flow = next(curve for curve in curves if curve.line == "gradient_flow")
+        grid = [
+            (x, float(f"{f * critical_snr(flow.line, self.p, x):.3g}")) for x in self._places(flow) for f in FACTORS
+        ]
+        tasks = [{"p": self.p, "deltap": x, "snr": snr, "seed": n} for n, (x, snr) in enumerate(grid) if self.simulate]
+        trials = [outcome.unwrap() for outcome in workers.map(run_trials, tasks, label="Finite N", kinds=KINDS)]
         return PhaseDiagram(
-            p=self.p, deltap=self.deltap, temperatures=self.temperatures, curves=tuple(curves), points=tuple(points)
+            p=self.p,
+            deltap=self.deltap,
+            temperatures=self.temperatures,
+            curves=tuple(curves),
+            points=tuple(points),
+            trials=tuple(trials),
         )
 
     def _curve(self, line: str, temperature: float | None) -> Curve:

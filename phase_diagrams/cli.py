@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="TIME",
         help="also measure where m starts to grow as a power of t, at this time (1e4 if left out)",
     )
+    parser.add_argument("--simulate", action="store_true", help="add what gradient descent recovers at finite N")
     parser.add_output()
     parser.add_workers()
     return parser.run(_draw, argv)
@@ -44,7 +45,12 @@ def _draw(arguments: Namespace) -> None:
     from theory.runtime.sweeps import Workers
 
     request = Request.checked(
-        arguments.p, arguments.deltap, arguments.temperature, arguments.points, arguments.slow_growth
+        arguments.p,
+        arguments.deltap,
+        arguments.temperature,
+        arguments.points,
+        arguments.slow_growth,
+        arguments.simulate,
     )
     outputs = Outputs.checked(arguments.out, f"phase_diagram_p{request.p}")
     workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=True)

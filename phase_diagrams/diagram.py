@@ -14,7 +14,7 @@ from theory.runtime.output import new_figure, table, write_csv
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-KINDS = dict.fromkeys(("PhaseDiagram", "Curve", "Point"), __name__)
+KINDS = dict.fromkeys(("PhaseDiagram", "Curve", "Point", "Trials"), __name__)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,6 +42,19 @@ class Point:
     note: str = ""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Trials:
+    """Gradient descent at one point of the diagram, at finite N, from the overlap m0 and for the time t."""
+
+    deltap: float
+    snr: float
+    recovered: float  # the fraction of runs
+    m: float  # their mean final overlap
+    N: int
+    m0: float
+    t: float
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PhaseDiagram(files.Saved):
     p: int
@@ -49,6 +62,7 @@ class PhaseDiagram(files.Saved):
     temperatures: tuple[float, ...]  # of the Langevin lines
     curves: tuple[Curve, ...]
     points: tuple[Point, ...]
+    trials: tuple[Trials, ...]
 
     def curve(self, line: str, temperature: float | None = None) -> Curve:
         """A line by its name in ``theory.critical_snr``, at the first temperature unless one is given."""
@@ -66,17 +80,39 @@ class PhaseDiagram(files.Saved):
         return draw(self, ax or new_figure(SIZE).add_subplot())
 
     def to_csv(self, path: files.PathLike) -> None:
-        """One row for each measured point, and for each point of an analytic line where that line exists."""
-        analytic = [
-            (curve.line, "analytic", curve.temperature, deltap, snr, 0.0, "")
-            for curve in self.curves
-            for deltap, snr in zip(curve.deltap.tolist(), curve.snr.tolist(), strict=True)
+        """A row for each measured or simulated point, and for each point of an analytic line where that line exists."""
+        rows = [vars(point) for point in self.points]
+        simulated = {"line": "gradient_flow", "method": "simulation", "temperature": 0.0, "error": 0.0}
+        rows += [simulated | vars(trials) for trials in self.trials]
+        rows += [
+            {
+                "line": c.line,
+                "method": "analytic",
+                "temperature": c.temperature,
+                "deltap": deltap,
+                "snr": snr,
+                "error": 0.0,
+            }
+            for c in self.curves
+            for deltap, snr in zip(c.deltap.tolist(), c.snr.tolist(), strict=True)
             if not math.isnan(snr)
         ]
-        header = ("line", "method", "temperature", "deltap", "snr", "error", "note")
-        write_csv(path, header, [*([getattr(point, name) for name in header] for point in self.points), *analytic])
+        header = ["line", "method", "temperature", "deltap", "snr", "error", "note"]
+        header += ["recovered", "m", "N", "m0", "t"] if self.trials else []
+        write_csv(path, header, ([row.get(name) for name in header] for row in rows))
+
+    def trials_in_words(self) -> str:
+        first, times = self.trials[0], [trials.t for trials in self.trials]
+        return f"N = {first.N:g}, m0 = {first.m0:g}, t = {min(times):.3g} to {max(times):.3g}"
 
     def __repr__(self) -> str:
+        if not self.trials:
+            return self._thresholds()
+        rows = [(x.deltap, x.snr, x.t, x.recovered, x.m) for x in self.trials]
+        runs = table(("deltap", "snr", "t", "recovered", "m"), rows)
+        return f"{self._thresholds()}\n\nGradient descent at {self.trials_in_words()}\n{runs}"
+
+    def _thresholds(self) -> str:
         if not self.points:
             at = [float(f"{deltap:.2g}") for deltap in np.geomspace(*self.deltap, 7)[1:-1]]
             rows = [

@@ -30,6 +30,7 @@ WARM = [(VERMILION, "o"), (PURPLE, "^"), ("#8C510A", "D"), (GREEN, "v")]  # for 
 
 def draw(diagram: PhaseDiagram, ax: Axes) -> Axes:
     top = max(1.25 * np.nanmax([c.snr[0] for c in diagram.curves if c.line in ("gradient_flow", "langevin")]), 2.0)
+    top = max([top, *(1.1 * trials.snr for trials in diagram.trials)])
     ax.set(xscale="log", yscale="log", xlim=diagram.deltap, ylim=(BOTTOM, top))
     ax.set(xlabel=r"tensor noise $\Delta_p$", ylabel=r"matrix signal-to-noise ratio $1/\Delta_2$")
     ax.set_title(f"Spiked matrix-tensor model, $p = {diagram.p}$", fontsize="medium")
@@ -39,7 +40,7 @@ def draw(diagram: PhaseDiagram, ax: Axes) -> Axes:
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
     regions = _shade(diagram, ax, top)
-    entries = _lines(diagram, ax) + _points(diagram, ax) + regions
+    entries = _lines(diagram, ax) + _points(diagram, ax) + _trials(diagram, ax) + regions
     ax.legend(
         handles=entries,
         loc="upper left",
@@ -159,6 +160,22 @@ def _points(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
                 "label": f"DMFT, $T = {heat:g}$ (error < {worst:g}%)",
             }
         drawn.append(ax.errorbar(deltap, snr, error, **look))
+    return drawn
+
+
+def _trials(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
+    drawn = []
+    for marker, wanted in ("+", True), ("x", False):
+        if points := [(x.deltap, x.snr) for x in diagram.trials if (x.recovered > 0.5) == wanted]:
+            label = (
+                "descent recovers the signal"
+                if wanted
+                else "descent fails; all runs at\n"
+                + diagram.trials_in_words().replace(", t", ",\nt").replace("m0", "$m_0$")
+            )
+            drawn += ax.plot(
+                *np.transpose(points), marker, color="black", ms=6 if wanted else 4, mew=1.1, label=label, zorder=4
+            )
     return drawn
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from theory.amp.inference import bayes_optimal as bayes_optimal
     from theory.amp.inference import free_entropy as free_entropy
     from theory.amp.inference import state_evolution as state_evolution
+    from theory.dmft.discrete import solve_discrete as solve_discrete
     from theory.dmft.escape import EscapeTimes as EscapeTimes
     from theory.dmft.escape import escape_times as escape_times
     from theory.dmft.protocol import tensor_annealing as tensor_annealing
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from theory.lines import critical_snr as critical_snr
     from theory.model import MixedSpin as MixedSpin
     from theory.model import SpikedMatrixTensor as SpikedMatrixTensor
+    from theory.optimizer import Batches as Batches
+    from theory.optimizer import Optimizer as Optimizer
     from theory.plots.dynamics import plot_dynamics as plot_dynamics
     from theory.plots.escape import plot_escape_times as plot_escape_times
     from theory.plots.landscape import plot_complexity as plot_complexity
@@ -42,8 +45,10 @@ if TYPE_CHECKING:
     from theory.transitions import static_temperature as static_temperature
 
 _HOMES = {
+    "Batches": "theory.optimizer",
     "EscapeTimes": "theory.dmft.escape",
     "MixedSpin": "theory.model",
+    "Optimizer": "theory.optimizer",
     "SlowGrowth": "theory.dmft.slow_growth",
     "Solution": "theory.dmft.solution",
     "SolverError": "theory.runtime.errors",
@@ -71,6 +76,7 @@ _HOMES = {
     "precise_state": "theory.symbolic.precise",
     "recovered_state": "theory.landscape.recovered",
     "slow_growth": "theory.dmft.slow_growth",
+    "solve_discrete": "theory.dmft.discrete",
     "solve_dmft": "theory.dmft.solve",
     "state_evolution": "theory.amp.inference",
     "static_temperature": "theory.transitions",

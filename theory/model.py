@@ -131,6 +131,14 @@ def checked_model(model: Any) -> Model:
     return model
 
 
+def matched_model(model: Any) -> Model:
+    checked = checked_model(model)
+    Q, P = checked.Q_terms, checked.P_terms
+    if Q.keys() != P.keys() or not np.allclose(list(Q.values()), list(P.values()), rtol=1e-12, atol=0):
+        raise ValueError(f"model must have P = Q for a Bayes-optimal result, which {model} does not.")
+    return checked
+
+
 def _terms(name: str, terms: Any, least: float | None = None) -> dict[int, float]:
     if not isinstance(terms, Mapping):
         raise ValueError(f"{name} must map powers to coefficients, like {{3: 0.5}}, not {terms!r}.")

@@ -5,9 +5,12 @@ from typing import Any
 from theory.runtime import files
 
 KINDS = {
+    "Batches": "theory.optimizer",
+    "DiscreteSolution": "theory.dmft.discrete",
     "EscapeTimes": "theory.dmft.escape",
     "History": "theory.dmft.history",
     "MixedSpin": "theory.model",
+    "Optimizer": "theory.optimizer",
     "Order": "theory.dmft.order",
     "Plane": "theory.dmft.plane",
     "Radau": "theory.dmft.collocation",

@@ -119,3 +119,14 @@ def test_slow_growth_lies_between_amp_and_gradient_flow(tmp_path):
         "slow growth at $t = 100$" in text.get_text()
         for text in diagram.plot(Figure().add_subplot()).get_legend().texts
     )
+
+
+def test_finite_runs_recover_above_the_line_and_fail_below_it(tmp_path, capsys):
+    assert main(["--no-dmft", "--simulate", "--points", "1", "--jobs", "1", "--out", str(tmp_path)]) == 0
+    rows = [row for row in rows_of(tmp_path / "phase_diagram_p3.csv") if row["method"] == "simulation"]
+    ratios = [float(row["snr"]) / critical_snr("gradient_flow", 3, float(row["deltap"])) for row in rows]
+    clear = [
+        (ratio > 1, float(row["recovered"])) for ratio, row in zip(ratios, rows, strict=True) if abs(ratio - 1) > 0.3
+    ]
+    assert clear == [(False, 0), (False, 0), (True, 1), (True, 1)]
+    assert "N = 1e+06, m0 = 0.004, t = " in capsys.readouterr().out

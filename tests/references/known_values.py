@@ -57,3 +57,22 @@ def errors(run, row):
     }
     gaps = {name: abs(value - row[name]) for name, value in measured.items() if name in row}
     return gaps | ({"log_m": abs(run.log_m(t) / row["log_m"] - 1)} if "log_m" in row else {})
+
+
+DISCRETE = json.loads(Path(__file__).with_name("discrete.json").read_text())
+
+
+def discrete_settings(name):
+    """The model and the optimizer of a case at finite step."""
+    at = DISCRETE["discrete_dmft"][name]["parameters"]
+    keep = at.get("keep_probability", 0)
+    batches = (
+        None if at["batching"] == "full" else theory.Batches(at["batching"], fraction=at["batch_fraction"], keep=keep)
+    )
+    optimizer = theory.Optimizer(
+        step=at["learning_rate"],
+        nesterov=at["lookahead"],
+        batches=batches,
+        **{key: at[key] for key in ("temperature", "momentum", "constraint", "stiffness") if key in at},
+    )
+    return theory.SpikedMatrixTensor(at["p"], delta2=at["delta_2"], deltap=at["delta_p"]), optimizer

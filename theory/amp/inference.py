@@ -1,26 +1,17 @@
 """What AMP and the best possible estimator achieve."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.model import Model, checked_model, polynomial
+from theory.model import Model, checked_model, matched_model, polynomial
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.roots import UNIT_GRID, rising_roots
 
 ESTIMATORS = ("bayes", "ml")
 MAX_STEPS = 10**6
-
-
-def _matched(model: Any) -> Model:
-    checked = checked_model(model)
-    Q, P = checked.Q_terms, checked.P_terms
-    if Q.keys() != P.keys() or not np.allclose(list(Q.values()), list(P.values()), rtol=1e-12, atol=0):
-        raise ValueError(f"model must have P = Q for a Bayes-optimal result, which {model} does not.")
-    return checked
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,7 +33,7 @@ def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: s
     0.75
     """
     bayes = checks.choice("estimator", estimator, ESTIMATORS) == "bayes"
-    model = _matched(model) if bayes else checked_model(model)
+    model = matched_model(model) if bayes else checked_model(model)
     m0, steps = checks.number("m0", m0, least=-1, most=1), checks.integer("steps", steps, least=0, most=MAX_STEPS)
     m, q = np.full(steps + 1, m0), np.full(steps + 1, abs(m0) if bayes else 1.0)
     for n in range(steps):
@@ -56,7 +47,7 @@ def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: s
 
 def free_entropy(model: Model, m: ArrayLike) -> FloatArray:
     """Φ(m) = ½[Q(m) + m + ln(1 − m)] for 0 ≤ m ≤ 1. Its stationary points are the fixed points of Bayes-optimal AMP."""
-    model, m = _matched(model), checks.numbers("m", m, least=0, most=1)
+    model, m = matched_model(model), checks.numbers("m", m, least=0, most=1)
     with np.errstate(divide="ignore"):
         return np.asarray((model.Q(m) + m + np.log1p(-m)) / 2)[()]
 
@@ -84,7 +75,7 @@ def bayes_optimal(model: Model) -> BayesOptimal:
     >>> round(bayes_optimal(SpikedMatrixTensor(3, delta2=0.25, deltap=float("inf"))).mmse(), 12)  # Δ₂
     0.25
     """
-    model = _matched(model)
+    model = matched_model(model)
     pull = {k - 2: k * a for k, a in model.Q_terms.items()}
     maxima = [m for m in rising_roots(lambda m: 1 - (1 - m) * polynomial(pull, m), UNIT_GRID) if m]
     if pull.get(0, 0) <= 1:

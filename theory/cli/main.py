@@ -1,10 +1,9 @@
 """The flags of ``python -m theory``. The work is imported only once they have been read."""
 
 from collections.abc import Sequence
-from pkgutil import resolve_name
 from typing import Any
 
-from theory.runtime.command import Parser
+from theory.runtime.command import Command, Parser, dispatch
 
 DMFT = """examples:
   python -m theory dmft --p 3 --snr 2.5 --deltap 1 --m0 1e-10 --t-max 1e3
@@ -24,28 +23,20 @@ EQUATIONS = """examples:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(
-        prog="theory", description="The spiked matrix-tensor model at infinite N.", epilog=DMFT.split("\n\n")[0]
-    )
-    commands = parser.add_subparsers(dest="command", required=True, parser_class=Parser)
-    for name, words, examples, add_flags in (
-        ("dmft", "solve the dynamics; write the run, a table and a figure", DMFT, _dmft_flags),
-        ("escape", "extrapolate the escape time to a threshold, beside the measured one", ESCAPE, _escape_flags),
-        ("complexity", "count the minima, and draw what explains the thresholds", COMPLEXITY, _complexity_flags),
-        (
-            "equations",
-            "derive the equations; print each step, and write them as a TeX file",
-            EQUATIONS,
-            _equations_flags,
+    commands = [
+        Command("dmft", "solve the dynamics; write the run, a table and a figure", DMFT, _dmft_flags, "dmft:run"),
+        Command("escape", "extrapolate the escape time to a threshold", ESCAPE, _escape_flags, "escape:run"),
+        Command(
+            "complexity", "count the minima, and draw the landscape", COMPLEXITY, _complexity_flags, "complexity:run"
         ),
-    ):
-        command = commands.add_parser(name, help=words, description=words[0].upper() + words[1:] + ".", epilog=examples)
-        add_flags(command)
-        command.add_output()
-    return parser.run(lambda arguments: resolve_name(f"theory.cli.{arguments.command}:run")(arguments), argv)
+        Command(
+            "equations", "derive the equations, and write them as TeX", EQUATIONS, _equations_flags, "equations:run"
+        ),
+    ]
+    return dispatch("theory", "The spiked matrix-tensor model at infinite N.", commands, argv)
 
 
-def _model_flags(parser: Parser, **several: Any) -> None:
+def add_model_flags(parser: Parser, **several: Any) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--p", type=int, help="order of the tensor (default: 3)")
     add("--snr", type=float, help="1/delta2", **several)
@@ -56,7 +47,7 @@ def _model_flags(parser: Parser, **several: Any) -> None:
 
 
 def _dmft_flags(parser: Parser) -> None:
-    _model_flags(parser, nargs="+")
+    add_model_flags(parser, nargs="+")
     parser.add_workers()
     add = parser.add_argument_group("protocol").add_argument
     add("--temperature", nargs="+", default=["0"], metavar="T", help="a number or a formula in t (default: 0)")
@@ -107,7 +98,7 @@ def _complexity_flags(parser: Parser) -> None:
 
 
 def _equations_flags(parser: Parser) -> None:
-    _model_flags(parser)
+    add_model_flags(parser)
     add = parser.add_argument
     add("--weights", type=int, nargs="+", default=[], metavar="K", help="give these orders a weight w_K(t)")
     add("--start-temperature", type=float, metavar="T", help="start from equilibrium; the series uses the value")

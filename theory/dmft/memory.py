@@ -25,7 +25,7 @@ from theory.dmft.plane import (
 )
 from theory.runtime.checks import FloatArray
 from theory.runtime.compiled import inlined, kernel
-from theory.runtime.lanes import WIDTH, Lanes, load, store, total
+from theory.runtime.lanes import WIDTH, Lanes, load, store, table, total
 
 SIGMA_C, D_R, SIGMA_R = 0, 1, 2  # the three products under the integrals
 
@@ -63,15 +63,8 @@ class Scratch(NamedTuple):
 def scratch_for(plane: Plane) -> Scratch:
     s, k = plane.in_time.nodes.size, plane.in_cell.nodes.size
     nodes, cuts = plane.last_cells.size * k, table_of_cuts(plane)
-    tables = (_aligned_zeros(rows) for rows in (s, k, k, 3 * nodes, 2 * nodes, s * nodes))
+    tables = (table(rows) for rows in (s, k, k, 3 * nodes, 2 * nodes, s * nodes))
     return Scratch(cuts, cuts.copy(), np.empty((2, np.diff(plane.first).max() * k)), *tables)
-
-
-def _aligned_zeros(rows: int) -> FloatArray:
-    """Lanes that straddle two cache lines take twice as long to store."""
-    spare = np.zeros((rows + 1) * WIDTH)
-    skip = -spare.ctypes.data // spare.itemsize % WIDTH
-    return spare[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
 
 
 class Node(NamedTuple):

@@ -4,7 +4,8 @@ import argparse
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, NoReturn
 
 from theory.runtime.errors import SolverError
 
@@ -38,6 +39,27 @@ class Parser(argparse.ArgumentParser):
             print(f"{self.prog}: interrupted", file=sys.stderr)
             return INTERRUPTED
         return 0
+
+
+class Command(NamedTuple):
+    name: str
+    purpose: str
+    examples: str
+    add_flags: Callable[[Parser], None]
+    function: str  # as module:name within the package's cli folder
+
+
+def dispatch(package: str, description: str, commands: Sequence[Command], argv: Sequence[str] | None) -> int:
+    parser = Parser(prog=package, description=description, epilog=commands[0].examples.split("\n\n")[0])
+    choices = parser.add_subparsers(dest="command", required=True, parser_class=Parser)
+    for name, purpose, examples, add_flags, function in commands:
+        command = choices.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", epilog=examples
+        )
+        command.set_defaults(function=f"{package}.cli.{function}")
+        add_flags(command)
+        command.add_output()
+    return parser.run(lambda arguments: resolve_name(arguments.function)(arguments), argv)
 
 
 def count(text: str) -> int:

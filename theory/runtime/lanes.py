@@ -1,7 +1,7 @@
-"""Eight doubles that compiled code treats as one number.
+"""One cache line of floats that compiled code treats as one number: eight doubles, or sixteen singles.
 
 numba vectorises long loops only. Kernels whose natural unit is a short fixed group, such as the points of one
-Gauss rule, use this type instead: ``+ - * /`` act on all lanes at once, and a float operand fills every lane. LLVM
+Gauss rule, use this type instead: ``+ - * /`` act on all lanes at once, and a scalar operand fills every lane. LLVM
 lowers it to whatever vector instructions the processor has. The Python bodies below say what each operation means.
 """
 
@@ -14,15 +14,24 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
 
 from theory.runtime.checks import FloatArray
 
-WIDTH = 8
+BYTES = 64
+WIDTH = BYTES // 8  # of doubles
 Lanes: TypeAlias = FloatArray
 
 
+def table(rows: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Rows of zeroed lanes, aligned: lanes that straddle two cache lines take twice as long."""
+    spare = np.zeros((rows + 1) * BYTES, np.uint8)
+    skip = -spare.ctypes.data % BYTES
+    return spare[skip : skip + rows * BYTES].reshape(rows, BYTES).view(dtype)
+
+
 def load(array: FloatArray, row: int) -> Lanes:
-    """Row ``row`` of a C-contiguous array of shape (n, WIDTH)."""
+    """Row ``row`` of a C-contiguous array whose rows are lanes."""
     return np.array(array[row])
 
 
@@ -34,63 +43,89 @@ def total(value: Lanes) -> float:
     return float(value.sum())
 
 
+def prefetch(array: FloatArray, row: int) -> None:
+    """Hint that a row will soon be read. It may lie beyond the array."""
+
+
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
-
-
-_LANES = _LanesType()
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_FLAGS = ("contract",)
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.width = dtype, 8 * BYTES // dtype.bitwidth
+        super().__init__(name=f"Lanes({dtype})")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.width))
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order))
 
 
-def _filled(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _LANES:
+def _filled(context: Any, builder: Any, value: Any, kind: Any, lanes: _LanesType) -> Any:
+    if kind == lanes:
         return value
-    scalar = context.cast(builder, value, kind, types.float64)
-    return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), scalar, ir.IntType(32)(0)), [0] * WIDTH)
+    empty, scalar = context.get_value_type(lanes)(ir.Undefined), context.cast(builder, value, kind, lanes.dtype)
+    return _shuffle(builder, builder.insert_element(empty, scalar, ir.IntType(32)(0)), [0] * lanes.width)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [builder.mul(row, cgutils.intp_t(WIDTH))]), _VECTOR.as_pointer())
+    lanes, data = (
+        _LanesType(signature.args[0].dtype),
+        context.make_array(signature.args[0])(context, builder, arguments[0]).data,
+    )
+    offset = builder.mul(
+        context.cast(builder, arguments[1], signature.args[1], types.intp), cgutils.intp_t(lanes.width)
+    )
+    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(lanes).as_pointer())
 
 
 def _is_table(array: Any) -> bool:
-    return isinstance(array, types.Array) and (array.dtype, array.ndim, array.layout) == (types.float64, 2, "C")
+    return (
+        isinstance(array, types.Array)
+        and isinstance(array.dtype, types.Float)
+        and (array.ndim, array.layout) == (2, "C")
+    )
 
 
-type_callable(load)(lambda _: lambda array, row: _LANES if _is_table(array) else None)
+def _common(*operands: Any) -> _LanesType | None:
+    kinds = {kind for kind in operands if isinstance(kind, _LanesType)}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+type_callable(load)(lambda _: lambda array, row: _LanesType(array.dtype) if _is_table(array) else None)
 type_callable(store)(lambda _: lambda array, row, value: types.none if _is_table(array) else None)
-type_callable(total)(lambda _: lambda value: types.float64 if value == _LANES else None)
+type_callable(prefetch)(lambda _: lambda array, row: types.none if _is_table(array) else None)
+type_callable(total)(lambda _: lambda value: value.dtype if _common(value) else None)
 
 
 @lower_builtin(load, types.Array, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_address(context, builder, signature, arguments), align=8)
+    return builder.load(_address(context, builder, signature, arguments), align=4)
 
 
 @lower_builtin(store, types.Array, types.Integer, types.Any)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    value = _filled(context, builder, arguments[2], signature.args[2])
-    builder.store(value, _address(context, builder, signature, arguments), align=8)
+    value = _filled(context, builder, arguments[2], signature.args[2], _LanesType(signature.args[0].dtype))
+    builder.store(value, _address(context, builder, signature, arguments), align=4)
+    return context.get_dummy_value()
+
+
+@lower_builtin(prefetch, types.Array, types.Integer)
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    read, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, read, keep_close, data]
+    )
     return context.get_dummy_value()
 
 
 @lower_builtin(total, _LanesType)
 def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    vector, half = arguments[0], WIDTH // 2
+    vector, half = arguments[0], signature.args[0].width // 2
     while half:
         low, high = list(range(half)), list(range(half, 2 * half))
         vector = builder.fadd(_shuffle(builder, vector, low), _shuffle(builder, vector, high))
@@ -100,10 +135,11 @@ def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 def _define(function: Callable[..., Any], instruction: str) -> None:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        operands = (_filled(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True))
-        return getattr(builder, instruction)(*operands, flags=_FLAGS)
+        pairs = zip(arguments, signature.args, strict=True)
+        operands = (_filled(context, builder, value, kind, signature.return_type) for value, kind in pairs)
+        return getattr(builder, instruction)(*operands, flags=("contract",))
 
-    type_callable(function)(lambda _: lambda left, right: _LANES if _LANES in (left, right) else None)
+    type_callable(function)(lambda _: lambda left, right: _common(left, right))
     for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
         lower_builtin(function, *kinds)(lower)
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from theory.runtime import checks, files
 from theory.runtime.errors import SolverError
 from theory.runtime.progress import reporting
@@ -67,6 +69,11 @@ class Workers:
                     files.save(paths[n], outcome.value)
                 report(len(outcomes) / len(tasks), f"{len(outcomes)} of {len(tasks)}")
         return [outcomes[n] for n in range(len(tasks))]
+
+
+def stacked(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """One array for each name, with a row for each result."""
+    return {name: np.array([result[name] for result in results]) for name in results[0]}
 
 
 def _attempt(n: int, function: Callable[..., Value], task: Mapping[str, Any]) -> tuple[int, Outcome[Value]]:

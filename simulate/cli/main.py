@@ -1,0 +1,88 @@
+"""The flags of ``python -m simulate``. The work is imported only once they have been read."""
+
+from collections.abc import Sequence
+
+from theory.cli.main import add_model_flags
+from theory.runtime.command import Command, Parser, count, dispatch
+
+DESCEND = """examples:
+  python -m simulate descend --snr 2 --deltap 1 --N 200 --hessian
+  python -m simulate descend --snr 2 --deltap 1 --N 1e10 --momentum 0.7 --nesterov --step 0.05
+  python -m simulate descend --snr 2 --deltap 1 --batches persistent --fraction 0.25"""
+AMP = """example:
+  python -m simulate amp --snr 2 --deltap 1 --N 300 --estimator ml"""
+RETRIEVAL = """examples:
+  python -m simulate phase-retrieval
+  python -m simulate phase-retrieval --a0 0.01 --alpha 2 3 4 5 6 --N 128 256"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    commands = [
+        Command(
+            "descend",
+            "run an optimizer at finite N, beside its exact theory",
+            DESCEND,
+            _descend_flags,
+            "spiked:descend",
+        ),
+        Command("amp", "run AMP at finite N, beside state evolution", AMP, _amp_flags, "spiked:amp"),
+        Command(
+            "phase-retrieval",
+            "descend on phase retrieval, against alpha",
+            RETRIEVAL,
+            _retrieval_flags,
+            "phase_retrieval:run",
+        ),
+    ]
+    return dispatch("simulate", "Descent algorithms at finite N.", commands, argv)
+
+
+def overlap(text: str) -> float | None:
+    return None if text == "uniform" else float(text)
+
+
+def _trial_flags(parser: Parser, steps: int, trials: int) -> None:
+    parser.add_argument("--steps", type=count, default=steps, help=f"default: {steps}")
+    parser.add_argument("--trials", type=count, default=trials, help=f"default: {trials}")
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_workers()
+
+
+def _instance_flags(parser: Parser) -> None:
+    add_model_flags(parser)
+    add = parser.add_argument
+    add("--N", type=float, default=200.0, help="size, such as 200 or 1e10 (default: 200)")
+    add("--m0", type=overlap, default=0.3, help="signed overlap of the start, or the word uniform (default: 0.3)")
+    add("--method", help="dense or lazy (default: the cheaper)")
+    _trial_flags(parser, steps=50, trials=16)
+
+
+def _descend_flags(parser: Parser) -> None:
+    _instance_flags(parser)
+    add = parser.add_argument_group("optimizer").add_argument
+    add("--step", type=float, default=0.1, help="default: 0.1")
+    add("--temperature", type=float, default=0.0, metavar="T", help="default: 0")
+    add("--momentum", default="0", metavar="BETA", help="a number below 1, or 't/(t+3)' (default: 0)")
+    add("--nesterov", action="store_true", help="take the gradient one momentum step ahead")
+    add("--constraint", default="tangent", help="tangent, plain or soft (default: tangent)")
+    add("--stiffness", type=float, default=10.0, help="of the soft constraint (default: 10)")
+    add("--batches", metavar="KIND", help="fresh, persistent, cyclic or reshuffled (default: all the data)")
+    add("--fraction", type=float, default=0.25, help="of the data in a batch (default: 0.25)")
+    add("--keep", type=float, default=0.8, help="chance that a persistent entry keeps its state (default: 0.8)")
+    add("--no-check-step", dest="check_step", action="store_false", help="allow a step past the edge of stability")
+    add = parser.add_argument_group("measurements").add_argument
+    add("--response-from", type=int, metavar="STEP", help="the response to a force from this step on")
+    add("--hessian", action="store_true", help="the spectrum at the end point")
+
+
+def _amp_flags(parser: Parser) -> None:
+    _instance_flags(parser)
+    parser.add_argument("--estimator", default="bayes", help="bayes or ml (default: bayes)")
+
+
+def _retrieval_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--N", type=count, nargs="+", default=[64, 128], help="sizes (default: 64 128)")
+    add("--alpha", type=float, nargs="+", default=[2, 4, 6, 8, 10, 12, 14, 16], help="values of M/N (default: 2 to 16)")
+    add("--a0", type=float, help="divide the loss by a0 + y^2 (default: the plain loss)")
+    _trial_flags(parser, steps=4000, trials=8)

@@ -1,0 +1,25 @@
+"""The command ``python -m simulate phase-retrieval``."""
+
+from argparse import Namespace
+
+from simulate.phase_retrieval import bbp_threshold, scan
+from simulate.plots.phase_retrieval import SIZE, plot_scans
+from theory.runtime import checks
+from theory.runtime.output import Outputs, bare_figure, table, write_csv
+
+
+def run(arguments: Namespace) -> None:
+    outputs = Outputs.checked(arguments.out, "phase_retrieval")
+    sizes = sorted({checks.integer("N", N, least=3) for N in arguments.N})
+    checks.numbers("alpha", arguments.alpha, least=1 / sizes[0])
+    settings = {name: getattr(arguments, name) for name in ("a0", "steps", "trials", "seed", "store")}
+    scans = [scan(N, arguments.alpha, **settings, n_jobs=arguments.jobs, progress=True) for N in reversed(sizes)][::-1]
+    header = ("N", "alpha", "success", "strength", "strength_error")
+    rows = [(s.N, *row) for s in scans for row in zip(*(getattr(s, name).tolist() for name in header[1:]), strict=True)]
+    write_csv(outputs.csv, header, rows)
+    outputs.save_figure(plot_scans(scans, bare_figure(SIZE)))
+    print(table(header, rows), "\nThe threshold states get an outlier at", sep="\n")
+    print(table(("N", "alpha", "error"), [(s.N, *s.threshold()) for s in scans]))
+    if arguments.a0 is not None:
+        print(f"A random start gets one at alpha = {bbp_threshold(a0=arguments.a0):.4g}.")
+    print("Wrote", ", ".join(map(str, outputs)))

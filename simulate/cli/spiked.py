@@ -1,0 +1,58 @@
+"""The commands ``python -m simulate descend`` and ``amp``."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from simulate.comparison import prediction
+from simulate.plots.spiked import SIZE, plot_runs
+from simulate.spiked import algorithms
+from simulate.spiked.runs import Runs
+from theory.cli.dmft_settings import model_asked_for
+from theory.optimizer import Batches, Optimizer
+from theory.runtime import files
+from theory.runtime.output import Outputs, bare_figure, table, write_csv
+
+MAX_THEORY_STEPS = 4000  # beyond this the exact theory, whose cost grows as steps³, is left out
+
+
+def descend(arguments: Namespace) -> None:
+    try:
+        momentum = float(arguments.momentum)
+    except ValueError:
+        momentum = arguments.momentum
+    optimizer = Optimizer(
+        momentum=momentum,
+        batches=arguments.batches and Batches(arguments.batches, **_taken(arguments, "fraction", "keep")),
+        **_taken(arguments, "step", "temperature", "nesterov", "constraint", "stiffness"),
+    )
+    measurements = _taken(arguments, "response_from", "hessian", "check_step")
+    _run(partial(algorithms.descend, optimizer=optimizer, **measurements), arguments, SIZE)
+
+
+def amp(arguments: Namespace) -> None:
+    _run(partial(algorithms.amp, estimator=arguments.estimator), arguments, (9.0, 3.6))
+
+
+def _taken(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names}
+
+
+def _run(algorithm: Callable[..., Runs], arguments: Namespace, size: tuple[float, float]) -> None:
+    model, outputs = model_asked_for(arguments, vars(arguments)), Outputs.checked(arguments.out, arguments.command)
+    saved = files.writable_file("--out", outputs.csv.with_suffix(".npz"))
+    settings = _taken(arguments, "N", "m0", "steps", "trials", "seed", "method", "store")
+    runs = algorithm(model, **settings, n_jobs=arguments.jobs, progress=True)
+    runs.save(saved)
+    theory = prediction(runs) if arguments.steps <= MAX_THEORY_STEPS or arguments.command == "amp" else {}
+    names, missing = ["m", "energy", "mu"] + ["chi"] * (runs.chi is not None), np.full(runs.t.size, np.nan)
+    columns = {name: (runs.mean(name), runs.error(name), theory.get(name, missing)) for name in names}
+    header = [name + part for name in names for part in ("", "_error", "_theory")]
+    write_csv(outputs.csv, ["t", *header], np.column_stack([runs.t, *np.concatenate(list(columns.values()))]).tolist())
+    outputs.save_figure(plot_runs(runs, theory, bare_figure(size)))
+    print(f"{len(runs.m)} {runs.method} runs at N = {runs.N:g}, at t = {runs.t[-1]:g}")
+    print(table(("", "mean", "error", "theory"), [(name, *(x[-1] for x in parts)) for name, parts in columns.items()]))
+    print("Wrote", ", ".join(map(str, [*outputs, saved])))

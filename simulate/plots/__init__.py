@@ -1,0 +1,1 @@
+"""Figures that set simulations beside their theory."""

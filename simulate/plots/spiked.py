@@ -1,0 +1,60 @@
+"""Bands of simulated runs, with the theory over them."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from simulate.comparison import prediction
+from simulate.spiked.runs import Runs
+from theory.landscape.hessian import hessian_spectrum
+from theory.runtime.checks import FloatArray
+from theory.runtime.output import BLUE, VERMILION, new_figure
+
+SIZE = (11.0, 6.2)
+THEORY = {"color": VERMILION, "lw": 1.3, "dashes": (4, 1.5)}
+
+
+def plot_runs(runs: Runs, theory: dict[str, FloatArray] | None = None, figure: Figure | None = None) -> Figure:
+    """A panel for each observable. ``theory`` is `prediction(runs)` unless given. Returns the figure."""
+    figure, theory = figure or new_figure(SIZE), prediction(runs) if theory is None else theory
+    is_amp, middle = isinstance(runs.algorithm, str), runs.kept.size // 2
+    panels = [("$m$", runs.t, runs.m, theory.get("m")), ("energy", runs.t, runs.energy, theory.get("energy"))]
+    if not is_amp:
+        C = theory["C"][middle] if "C" in theory else None
+        panels += [(r"$\mu$", runs.t, runs.mu, theory.get("mu"))]
+        panels += [(f"$C(t, {runs.t[runs.kept[middle]]:g})$", runs.t[runs.kept], runs.C[:, middle], C)]
+    if runs.chi is not None:
+        panels += [(rf"$\chi(t, {runs.t[runs.response_from]:g})$", runs.t, runs.chi, theory.get("chi"))]
+    count = len(panels) + (runs.hessian is not None)
+    columns = 2 if count <= 4 else 3
+    axes = [figure.add_subplot(-(-count // columns), columns, n + 1) for n in range(count)]
+    for ax, (name, t, values, exact) in zip(axes, panels, strict=False):
+        _band(ax, t, values)
+        if exact is not None:
+            ax.plot(t, exact, label=r"theory, $N = \infty$", **THEORY)  # type: ignore[arg-type]
+        ax.set(xlabel="step" if is_amp else "$t$", ylabel=name)
+    axes[0].legend(frameon=False, fontsize=8)
+    if runs.hessian is not None:
+        _spectrum(axes[-1], runs, runs.hessian, theory)
+    figure.suptitle(f"{len(runs.m)} {runs.method} runs at $N$ = {runs.N:g}", fontsize="medium")
+    return figure
+
+
+def _band(ax: Axes, t: FloatArray, values: FloatArray) -> None:
+    mean = values.mean(axis=0)
+    if len(values) > 1:
+        error = 2 * values.std(axis=0, ddof=1) / np.sqrt(len(values))
+        ax.fill_between(
+            t, *np.percentile(values, [10, 90], axis=0), color=BLUE, alpha=0.15, lw=0, label="80% of the runs"
+        )
+        ax.fill_between(t, mean - error, mean + error, color=BLUE, alpha=0.4, lw=0, label="mean ± 2 standard errors")
+    ax.plot(t, mean, color=BLUE, lw=1, label="one run" if len(values) == 1 else None)
+
+
+def _spectrum(ax: Axes, runs: Runs, eigenvalues: FloatArray, theory: dict[str, FloatArray]) -> None:
+    ax.hist(eigenvalues.ravel(), bins=40, density=True, color=BLUE, alpha=0.4)
+    if "mu" in theory and not isinstance(runs.algorithm, str):
+        bulk = hessian_spectrum(runs.model, mu=theory["mu"][-1] - runs.algorithm.temperature)
+        x = np.linspace(bulk.lower_edge, bulk.upper_edge, 300)
+        ax.plot(x, bulk.density(x), **THEORY)  # type: ignore[arg-type]
+    ax.set(xlabel="eigenvalue of the final Hessian", ylabel="density")

@@ -1,0 +1,145 @@
+"""A landscape whose every entry is in memory.
+
+With |x|² = N, the order-k part of −H is Σ_a c_a x_i₁ ⋯ x_i_k over sorted indices. If n_a counts the orderings of a,
+
+    c_a = b_k n_a N^(1−k) x*_i₁ ⋯ x*_i_k + √(a_k n_a) N^((1−k)/2) ξ_a
+
+gives H the mean −N P(m) and the covariance N Q(⟨x, y⟩), exactly at every N. That needs the repeated indices.
+"""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simulate.tensor import PackedTensor, in_threads, storage, weigh
+from theory.model import Model, SpikedMatrixTensor, checked_model
+from theory.runtime import checks
+from theory.runtime.capacity import require_memory
+from theory.runtime.checks import FloatArray
+from theory.runtime.seeds import checked_seed, trial_rng
+
+PRECISION = np.float32  # half the memory and twice the speed; its rounding is far below N^(−1/2)
+
+
+def orders(model: Model) -> list[int]:
+    return sorted(model.Q_terms | model.P_terms)
+
+
+def dense_size(model: Model, N: int) -> float:
+    return sum(storage(k, N, PRECISION) for k in orders(model))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Instance:
+    model: Model
+    tensors: tuple[PackedTensor, ...]
+    signal: FloatArray | None  # of unit length; None if it is not known
+
+    @property
+    def N(self) -> int:
+        return self.tensors[0].size
+
+    def __repr__(self) -> str:
+        return f"<Instance of {self.model} at N = {self.N}>"
+
+    @classmethod
+    def sample(cls, model: Model, N: int, seed: int | None = None) -> Self:
+        """A random landscape."""
+        model, N = checked_model(model), checks.integer("N", N, least=3)
+        require_memory(f"An instance at N = {N}", dense_size(model, N), 'descend and amp with method="lazy" need none')
+        return cls.drawn(model, N, trial_rng(checked_seed(seed), 0), threads=1)
+
+    @classmethod
+    def drawn(cls, model: Model, N: int, rng: np.random.Generator, threads: int) -> Self:
+        signal, ones = rng.standard_normal(N), np.ones(N)
+        signal /= np.linalg.norm(signal)
+
+        def fill(job: tuple[PackedTensor, tuple[int, int], np.random.Generator]) -> None:
+            tensor, slabs, stream = job
+            k, c = tensor.order, tensor.slabs(*slabs)
+            stream.standard_normal(dtype=PRECISION, out=c)
+            weigh(c, k, slabs, ones * (model.Q_terms.get(k, 0) * float(N) ** (1 - k)) ** (0.5 / k), 0.5)
+            if b := model.P_terms.get(k):
+                spike = np.full_like(c, b * N)
+                weigh(spike, k, slabs, signal / math.sqrt(N), 1.0)
+                c += spike
+
+        tensors = tuple(PackedTensor(k, N, PRECISION) for k in orders(model))
+        in_threads(
+            fill, [(tensor, slabs, rng.spawn(1)[0]) for tensor in tensors for slabs in tensor.chunks(N)], threads
+        )
+        return cls(model, tensors, signal)
+
+    @classmethod
+    def from_data(
+        cls,
+        model: SpikedMatrixTensor,
+        *,
+        matrix: ArrayLike | None = None,
+        tensor: ArrayLike | None = None,
+        signal: ArrayLike | None = None,
+    ) -> Self:
+        """Your own symmetric arrays Y_k = x*^⊗k + √(kΔ_k/N) W_k, for a signal x* of unit length.
+
+        W_k is an array of standard normal entries, averaged over the permutations of its indices. Leave out the array
+        of a channel whose variance is infinite. Give ``signal``, if you know it, to get overlaps.
+        """
+        if not isinstance(model, SpikedMatrixTensor):
+            raise ValueError(f"model must be a SpikedMatrixTensor, not {model!r}.")
+        arrays: dict[int, FloatArray] = {}
+        for name, k, given in ("matrix", 2, matrix), ("tensor", model.p, tensor):
+            if (given is None) == (k in model.Q_terms):
+                raise ValueError(f"{name} must be given exactly if its variance in {model} is finite.")
+            if given is not None:
+                arrays[k] = _symmetric(name, given, k, len(arrays[2]) if arrays else None)
+        N, tensors = len(next(iter(arrays.values()))), []
+        for k, array in arrays.items():
+            tensors.append(packed := PackedTensor(k, N, PRECISION))
+            packed.c[:] = model.Q_terms[k] * N  # 1/(kΔ_k) is the weight of the likelihood
+            weigh(packed.c, k, (0, N), np.full(N, N**-0.5), 1.0, array.ravel())
+        if signal is None:
+            return cls(model, tuple(tensors), None)
+        return cls(model, tuple(tensors), direction("signal", signal, N))
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(b"" if self.signal is None else self.signal.tobytes())
+        for tensor in self.tensors:
+            digest.update(tensor.c.data)
+        return digest.hexdigest()
+
+    def hessian_eigenvalues(self, x: FloatArray) -> FloatArray:
+        """The N − 1 eigenvalues of the Hessian on the sphere through x, in rising order."""
+        curvature = -sum(tensor.hessian(x) for tensor in self.tensors)
+        mu = sum(x @ tensor.gradient(x) for tensor in self.tensors) / (x @ x)
+        tangent = np.linalg.qr(x[:, None], mode="complete")[0][:, 1:]
+        return np.asarray(np.linalg.eigvalsh(tangent.T @ curvature @ tangent) + mu)
+
+
+def direction(name: str, vector: Any, N: int) -> FloatArray:
+    array = checks.numbers(name, vector)
+    if array.shape != (N,) or not array.any():
+        raise ValueError(f"{name} must be a non-zero vector of length {N}, and has the shape {array.shape}.")
+    return np.asarray(array / np.linalg.norm(array))
+
+
+def _symmetric(name: str, given: Any, order: int, N: int | None) -> FloatArray:
+    array = np.asarray(given)
+    side = N or (len(array) if array.ndim else 0)
+    if array.shape != (side,) * order or side < 3 or array.dtype.kind not in "iuf":
+        raise ValueError(
+            f"{name} must be a real array of shape {(N or 'N',) * order}, N ≥ 3; not {array.dtype} {array.shape}."
+        )
+    # One swap and one cycle generate every permutation. Slab by slab, so that no copy of the whole is made.
+    for i, slab in enumerate(array):
+        if not np.isfinite(slab).all():
+            raise ValueError(f"{name} must be finite, and is not at first index {i}.")
+        if (
+            max(abs(slab - other.astype(float)).max() for other in (array[:, i], array[..., i]))
+            > 1e-5 * abs(slab).max()
+        ):
+            raise ValueError(f"{name} must be symmetric; average it over the permutations of its indices first.")
+    return np.ascontiguousarray(array, dtype=float)

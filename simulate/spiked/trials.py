@@ -1,0 +1,170 @@
+"""What descent and AMP share: checking a request, choosing the method, and running its trials."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from simulate.spiked.instance import Instance, dense_size, direction
+from simulate.spiked.runs import Runs
+from simulate.spiked.spaces import DenseSpace, LazySpace, Space, lazy_size
+from theory.model import Model, checked_model
+from theory.optimizer import Optimizer
+from theory.runtime import checks
+from theory.runtime.capacity import require_memory
+from theory.runtime.checks import FloatArray
+from theory.runtime.seeds import checked_seed, trial_rng
+from theory.runtime.sweeps import Workers, stacked
+
+METHODS = ("dense", "lazy")
+MAX_N, MAX_KEPT = 10**15, 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Everything that decides a trial, apart from its number and from a user's instance."""
+
+    model: Model
+    algorithm: Optimizer | str
+    N: int
+    m0: float | None
+    start: FloatArray | None
+    steps: int
+    seed: int
+    method: str = "dense"
+    response_from: int | None = None
+    hessian: bool = False
+    check_step: bool = True
+
+    @property
+    def optimizer(self) -> Optimizer:
+        """For AMP, one without noise or batches and with a unit step."""
+        return self.algorithm if isinstance(self.algorithm, Optimizer) else Optimizer(1.0)
+
+    @property
+    def queries(self) -> int:
+        return self.steps + (0 if self.response_from is None else self.steps - self.response_from)
+
+    @property
+    def kept(self) -> Any:
+        return np.unique(np.linspace(0, self.steps, min(self.steps, MAX_KEPT) + 1).round().astype(np.int64))
+
+
+class State(NamedTuple):
+    x: FloatArray
+    chi: float = 0.0
+
+
+Algorithm: TypeAlias = Callable[[Plan, Space, FloatArray], Iterator[State]]  # from a start on the sphere, every state
+
+
+def checked_plan(source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start: Any, steps: Any, seed: Any) -> Plan:
+    given = isinstance(source, Instance)
+    model = source.model if given else checked_model(source)
+    if given and N not in (None, source.N):
+        raise ValueError(f"N must be left out for an Instance, which has N = {source.N}.")
+    if m0 is not None and given and source.signal is None:
+        raise ValueError("m0 needs the instance's signal; give that to from_data, or leave m0 out.")
+    if start is not None and (m0 is not None or not given):
+        raise ValueError("start is for an Instance, in place of m0.")
+    N = (
+        source.N
+        if given
+        else checks.integer("N", int(N) if isinstance(N, float) and N.is_integer() else N, least=3, most=MAX_N)
+    )
+    return Plan(
+        model=model,
+        algorithm=algorithm,
+        N=N,
+        m0=None if m0 is None else checks.number("m0", m0, least=-1, most=1),
+        start=None if start is None else direction("start", start, N),
+        steps=checks.integer("steps", steps, least=1),
+        seed=checked_seed(seed),
+    )
+
+
+def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any, workers: Workers) -> Runs:
+    """Many trials go to processes. One trial, or a user's instance, stays here and uses threads."""
+    instance, trials = source if isinstance(source, Instance) else None, checks.integer("trials", trials, least=1)
+    plan, at_once = _with_method(plan, method, instance)
+    per_trial = 8.0 * (4 * plan.steps + plan.kept.size**2 + (plan.N if instance or plan.hessian else 0) + 500)
+    require_memory(f"The result of {trials} trials of {plan.steps} steps", 2 * trials * per_trial, "ask for fewer")
+    cores = effective_n_jobs(workers.n_jobs)
+    processes = 1 if instance else min(cores, at_once, trials)
+    data = instance.fingerprint() if instance and workers.store else None
+    function = partial(_trial, run, instance, cores // processes)
+    tasks = [{"plan": plan, "trial": trial, "data": data} for trial in range(trials)]
+    results = [
+        outcome.unwrap()
+        for outcome in replace(workers, n_jobs=processes).map(function, tasks, label="Trials", kinds={})
+    ]
+    return Runs(
+        **{
+            name: getattr(plan, name)
+            for name in ("model", "algorithm", "N", "m0", "method", "seed", "kept", "response_from")
+        },
+        t=plan.optimizer.step * np.arange(plan.steps + 1, dtype=float),
+        **stacked(results),
+    )
+
+
+def _with_method(plan: Plan, method: Any, instance: Instance | None) -> tuple[Plan, int]:
+    """The plan with its method, and how many of its trials fit in memory at once."""
+    needs = (("an Instance", instance), ("batches", plan.optimizer.batches), ("hessian=True", plan.hessian))
+    needs_dense = next((what for what, needed in needs if needed), None)
+    dense, lazy = dense_size(plan.model, plan.N), lazy_size(plan.model, plan.N, plan.queries)
+    if method is None:
+        # Time goes with the bytes that are read. Drawing a dense entry costs as much as reading it 80 times.
+        method = "dense" if needs_dense or dense * (plan.queries + 80) < 1.5 * lazy * plan.queries else "lazy"
+    if checks.choice("method", method, METHODS) == "lazy":
+        if needs_dense:
+            raise ValueError(f'method="lazy" cannot serve {needs_dense}; that needs every entry of the data.')
+        advice = 'take fewer steps, or method="dense" at a small N; theory.solve_discrete gives N = ∞'
+        return replace(plan, method=method), require_memory(f"A lazy run of {plan.steps} steps", lazy, advice)
+    size = dense * ((not instance) + 2.8 * bool(plan.optimizer.batches)) + 8.0 * plan.N * (
+        plan.kept.size + 6 * plan.N * plan.hessian
+    )
+    advice = (
+        f'lower N, or use method="lazy" without {needs_dense}'
+        if needs_dense
+        else 'method="lazy" costs the same at any N'
+    )
+    return replace(plan, method=method), require_memory(f"A dense run at N = {plan.N}", size, advice)
+
+
+def _trial(
+    run: Algorithm, given: Instance | None, threads: int, plan: Plan, trial: int, data: str | None
+) -> dict[str, Any]:
+    """``data`` only tells stored trials on different instances apart."""
+    rng, optimizer, N = trial_rng(plan.seed, trial), plan.optimizer, plan.N
+    instance = given or (Instance.drawn(plan.model, N, rng, threads) if plan.method == "dense" else None)
+    space: Space = (
+        DenseSpace(instance, rng, optimizer.noise, optimizer.batches, threads)
+        if instance
+        else LazySpace(plan.model, N, rng, optimizer.noise, plan.queries)
+    )
+    start = space.random if plan.start is None else plan.start * math.sqrt(N)
+    if plan.start is None and space.signal is not None:
+        along = rng.standard_normal()
+        cosine = along / math.sqrt(along**2 + rng.chisquare(N - 1)) if plan.m0 is None else plan.m0
+        if plan.algorithm == "bayes" and plan.m0 is not None:  # its estimate lies inside the sphere, at ⟨x, x⟩ = |m|
+            cosine = math.copysign(math.sqrt(abs(cosine)), cosine)
+        start = cosine * space.signal + math.sqrt(1 - cosine**2) * space.random
+
+    rows, path, kept = [], [], set(plan.kept.tolist())
+    for t, (x, chi) in enumerate(run(plan, space, start)):
+        depths, m = space.depths(x), math.nan if space.signal is None else space.dot(x, space.signal)
+        rows.append(
+            (m, -sum(depths.values()), optimizer.temperature + sum(k * depth for k, depth in depths.items()), chi)
+        )
+        path += [x] * (t in kept)
+    result = dict(zip(("m", "energy", "mu", "chi"), np.transpose(rows), strict=True)) | {"C": np.inner(path, path) / N}
+    if plan.response_from is None:
+        del result["chi"]
+    if instance and plan.hessian:
+        result["hessian"] = instance.hessian_eigenvalues(x)
+    return result | ({"x": x / math.sqrt(N)} if given else {})

@@ -1,0 +1,169 @@
+"""The update rule. It uses only sums and inner products, so theory and simulation run this same code.
+
+    y_t = x_t + γ_t (x_t − x_{t−1}),        F_t = f_t(y_t) + √(2T/η) ζ_t
+    x_{t+1} = [x_t + β_t (x_t − x_{t−1}) + η (F_t − λ_t y_t)] / Z_t
+
+Here f is minus the gradient on the step's batch, ζ is standard normal, and ⟨u, v⟩ = u·v/N.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theory.model import Model
+from theory.runtime import checks
+from theory.runtime.checks import FloatArray
+from theory.runtime.errors import SolverError
+
+BATCHES = ("fresh", "persistent", "cyclic", "reshuffled")
+CONSTRAINTS = ("tangent", "plain", "soft")
+GROWING_MOMENTUM = "t/(t+3)"
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Which entries of the data a step sees. Those in the batch count 1/fraction times.
+
+    fresh: drawn anew at each step. persistent: each entry keeps its state with probability ``keep``, and is otherwise
+    drawn anew. cyclic: 1/fraction fixed parts, in turn. reshuffled: the same, with new parts in each epoch.
+    """
+
+    kind: str
+    _: KW_ONLY
+    fraction: float = 0.25
+    keep: float = 0.8
+
+    def __post_init__(self) -> None:
+        checks.choice("The kind of batches", self.kind, BATCHES)
+        object.__setattr__(self, "fraction", checks.number("fraction", self.fraction, least=1e-4, most=1))
+        object.__setattr__(self, "keep", checks.number("keep", self.keep, least=0, most=1))
+        if self.kind in ("cyclic", "reshuffled") and abs(self.parts * self.fraction - 1) > 1e-9:
+            raise ValueError(f"fraction must be 1 over a whole number for {self.kind} batches, not {self.fraction:g}.")
+
+    @property
+    def parts(self) -> int:
+        return round(1 / self.fraction)
+
+    def kernel(self, t: int, s: ArrayLike) -> FloatArray:
+        """K_ts, the mean product of an entry's weights at two steps."""
+        s = np.asarray(s)
+        if self.kind in ("fresh", "persistent"):
+            return np.asarray(1 + (1 / self.fraction - 1) * (self.keep * (self.kind == "persistent")) ** abs(t - s))
+        same_parts = (self.kind == "cyclic") | (s // self.parts == t // self.parts)
+        return np.where(same_parts, ((t - s) % self.parts == 0) / self.fraction, 1.0)
+
+
+class Move(NamedTuple):
+    x: FloatArray  # x_{t+1}
+    multiplier: float  # λ_t
+    shrink: float  # Z_t
+    length: float  # ⟨y_t, y_t⟩
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    """Gradient descent, Langevin, heavy ball, Nesterov or stochastic gradient, on the sphere.
+
+    momentum: β, a number below 1 or the text "t/(t+3)". With ``nesterov``, γ = β; otherwise γ = 0.
+    constraint: "tangent" takes λ = ⟨y, F⟩/⟨y, y⟩ and "plain" takes λ = 0; for both, Z restores ⟨x, x⟩ = 1.
+        "soft" takes λ = stiffness · (⟨y, y⟩ − 1) and Z = 1.
+    """
+
+    step: float = 0.1
+    _: KW_ONLY
+    temperature: float = 0.0
+    momentum: float | str = 0.0
+    nesterov: bool = False
+    constraint: str = "tangent"
+    stiffness: float = 10.0
+    batches: Batches | None = None
+
+    def __post_init__(self) -> None:
+        for name, bound in ("step", "above"), ("temperature", "least"), ("stiffness", "above"):
+            object.__setattr__(self, name, checks.number(name, getattr(self, name), **{bound: 0}))
+        if isinstance(self.momentum, str):
+            checks.choice("momentum, if not a number,", self.momentum, [GROWING_MOMENTUM])
+        elif not 0 <= (momentum := checks.number("momentum", self.momentum)) < 1:
+            raise ValueError(f"momentum must be at least 0 and below 1, not {momentum:g}.")
+        else:
+            object.__setattr__(self, "momentum", momentum)
+        checks.choice("constraint", self.constraint, CONSTRAINTS)
+        if not isinstance(self.batches, Batches | None):
+            raise ValueError(f"batches must be a Batches or None, not {self.batches!r}.")
+
+    @property
+    def noise(self) -> float:
+        """√(2T/η)."""
+        return math.sqrt(2 * self.temperature / self.step)
+
+    def inertia(self, t: int) -> tuple[float, float]:
+        """β_t and γ_t."""
+        beta = t / (t + 3) if isinstance(self.momentum, str) else self.momentum
+        return beta, beta * self.nesterov
+
+    def move(
+        self,
+        t: int,
+        x: FloatArray,
+        previous: FloatArray,
+        force: Callable[[int, FloatArray], FloatArray],
+        dot: Callable[[FloatArray, FloatArray], float],
+    ) -> Move:
+        """One step. ``force(t, y)`` is F_t, with its noise."""
+        beta, gamma = self.inertia(t)
+        y = x + gamma * (x - previous) if gamma else x
+        F = force(t, y)
+        length, soft = dot(y, y), self.constraint == "soft"
+        multiplier = (
+            self.stiffness * (length - 1) if soft else dot(y, F) / length if self.constraint == "tangent" else 0.0
+        )
+        ahead = x + beta * (x - previous) + self.step * (F - multiplier * y)
+        shrink = 1.0 if soft else float(np.sqrt(dot(ahead, ahead)))
+        return Move(ahead / shrink, multiplier, shrink, length)
+
+    def path(
+        self,
+        model: Model,
+        x: FloatArray,
+        force: Callable[[int, FloatArray], FloatArray],
+        dot: Callable[[FloatArray, FloatArray], float],
+        *,
+        steps: int,
+        check_step: bool,
+    ) -> Iterator[Move]:
+        """The moves from x. On the sphere a step that is too long never overflows: it oscillates, at a wrong energy.
+
+        So ``check_step`` follows the stiffest mode of the Hessian, and raises once that has grown while alternating.
+        """
+        previous, growth, highest = x, 0.0, max(model.Q_terms)
+        for t in range(steps):
+            with np.errstate(over="ignore", invalid="ignore"):
+                move = self.move(t, x, previous, force, dot)
+            if not abs(move.multiplier) + move.length + move.shrink < 1e12:
+                raise SolverError(
+                    f"The descent diverges at step {t} for {model}; try a step below {self.step / 2:.2g}."
+                )
+            if check_step:
+                curvature = move.multiplier + 2 * math.sqrt(model.Q(move.length, 2))
+                if self.constraint == "soft":
+                    curvature = max(curvature, 2 * self.stiffness * move.length - (highest - 2) * abs(move.multiplier))
+                beta, gamma = self.inertia(t)
+                load = self.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)
+                growth = max(growth + math.log(max(2 * load - 1, 0.1)), 0.0)
+                if growth > 0.5:
+                    raise SolverError(
+                        f"The descent oscillates from step {t} for {model}; try a step below "
+                        f"{min(0.9 * self.step, 2 / curvature):.2g}, or pass check_step=False to study this edge."
+                    )
+            yield move
+            x, previous = move.x, x
+
+
+def checked_optimizer(optimizer: Any) -> Optimizer:
+    if not isinstance(optimizer, Optimizer):
+        raise ValueError(f"optimizer must be a theory.Optimizer, not {optimizer!r}.")
+    return optimizer

@@ -1,0 +1,17 @@
+"""Random streams. A trial owns its own, so trial 731 is the same alone, in a sweep and on any number of workers."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from theory.runtime import checks
+
+
+def checked_seed(seed: Any) -> int:
+    """The seed, or a fresh one for None, which the result then records."""
+    return secrets.randbits(63) if seed is None else checks.integer("seed", seed, least=0)
+
+
+def trial_rng(seed: int, trial: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(trial,)))
