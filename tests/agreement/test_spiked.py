@@ -16,8 +16,8 @@ ALGORITHMS = OPTIMIZERS | {"bayes": "bayes", "ml": "ml"}
 WITHOUT_BATCHES = [name for name, algorithm in ALGORITHMS.items() if not getattr(algorithm, "batches", None)]
 
 
-def run(name, p, **keywords):
-    model, algorithm = SpikedMatrixTensor(p, delta2=0.5, deltap=1.0), ALGORITHMS[name]
+def run(name, p, delta2=0.5, **keywords):
+    model, algorithm = SpikedMatrixTensor(p, delta2=delta2, deltap=1.0), ALGORITHMS[name]
     if isinstance(algorithm, str):
         return simulate.amp(model, estimator=algorithm, seed=0, **keywords)
     return simulate.descend(model, algorithm, seed=0, response_from=keywords["steps"] // 2, **keywords)
@@ -28,7 +28,7 @@ def run(name, p, **keywords):
 def test_dense_runs_follow_their_own_theory(name, p):
     is_amp = isinstance(ALGORITHMS[name], str)  # AMP has only m to show, which is less sensitive than the energy
     N = {3: 250, 4: 110}[p] if is_amp else {3: 130, 4: 72}[p]
-    runs = run(name, p, N=N, m0=0.6, steps=12, trials=32, method="dense")
+    runs = run(name, p, 0.5 if is_amp else 0.3, N=N, m0=0.6, steps=12, trials=32, method="dense")
 
     def agrees(model):
         expected = simulate.prediction(replace(runs, model=model))
@@ -39,7 +39,7 @@ def test_dense_runs_follow_their_own_theory(name, p):
         )
 
     assert agrees(runs.model)
-    assert not agrees(replace(runs.model, delta2=0.7 if is_amp else 0.6))
+    assert not agrees(replace(runs.model, delta2=0.7 if is_amp else 0.36))
 
 
 @pytest.mark.parametrize("p", [3, 4])

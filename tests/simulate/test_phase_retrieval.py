@@ -44,7 +44,21 @@ def test_descent_fails_with_few_samples_and_succeeds_with_many(a0):
 
 
 def test_the_command_finds_where_the_threshold_states_turn_unstable(tmp_path, capsys):
-    flags = ["phase-retrieval", "--N", "96", "--alpha", "7", "16", "--trials", "3", "--steps", "1500", "--jobs", "1", "--out"]
+    flags = [
+        "phase-retrieval",
+        "--N",
+        "96",
+        "--alpha",
+        "7",
+        "16",
+        "--trials",
+        "3",
+        "--steps",
+        "1500",
+        "--jobs",
+        "1",
+        "--out",
+    ]
     assert main([*flags, str(tmp_path)]) == 0
     low, high = csv.DictReader((tmp_path / "phase_retrieval.csv").read_text().splitlines())
     assert float(low["strength"]) < 1 < float(high["strength"])

@@ -135,3 +135,9 @@ def test_the_equations_command(tmp_path, capsys):
     assert r"\section*{Kac-Rice exponent}" in (tmp_path / "equations.tex").read_text()
     assert main(["equations", "--mixture", "2:0.5", "--series", "3", "--out", str(tmp_path)]) == 0
     assert "mu: (0, 2, 0, -4/3)" in capsys.readouterr().out  # 2 I₂(4t)/I₁(4t)
+
+
+@pytest.mark.parametrize("flags", ["--t-max 1e-6 --m0 1", "--t-max 5 --infinitesimal", "--t-max 5 --m0 0 -0.1"])
+def test_the_figure_copes_with_unusual_runs(command, flags):
+    code, rows = command(f"dmft --snr 2 --deltap 1 {flags}")
+    assert (code, float(rows[0]["C_t_0"])) == (0, 1)

@@ -190,3 +190,27 @@ for call in theory.complexity, theory.energies, theory.threshold_states, theory.
 theory.critical_snr("trivialization", 3, [1, 1e6]), theory.state_evolution(model), theory.solve_dmft(model, t_max=1)
 print("sympy" in sys.modules)"""
     assert python("-c", script).stdout == "False\n"
+
+
+@given(spiked)
+def test_the_recovered_state_at_unit_temperature_is_a_maximum_of_the_free_entropy(model):
+    informed = theory.state_evolution(model, m0=1.0, steps=2000).m
+    if informed[-1] > 0.01 and informed[-2] - informed[-1] < 1e-12:
+        state = theory.recovered_state(model, temperature=1.0)
+        assert state.stable
+        assert state.q == pytest.approx(state.m, abs=1e-9)
+        assert state.m in (pytest.approx(informed[-1], abs=1e-8), pytest.approx(theory.bayes_optimal(model).m_amp))
+
+
+@pytest.mark.parametrize(
+    ("p", "snr", "deltap", "m"), [(3, 0.8, 0.2, 0.7893), (3, 0, 0.1, 0.8873), (4, 1.05, 0.05, 0.9474)]
+)
+def test_the_barrier_is_not_taken_for_the_recovered_state(p, snr, deltap, m):
+    model = SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap)
+    assert theory.recovered_state(model, temperature=1.0).m == pytest.approx(m, abs=1e-4)
+
+
+def test_extreme_temperatures():
+    model = MixedSpin({3: 0.5})
+    assert theory.threshold_states(model, 1e-310).energy == pytest.approx(-2 / math.sqrt(3))
+    assert theory.threshold_states(model, 1e200).chi == 1e-200

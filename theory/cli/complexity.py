@@ -21,7 +21,8 @@ def run(arguments: Namespace) -> None:
     m0 = checks.number("m0", arguments.m0, least=-1, most=1)
     temperatures = checks.numbers("temperature", arguments.temperature, least=0).tolist()
     t_max = checks.number("t_max", arguments.t_max, above=0)
-    outputs = Outputs.checked(arguments.out, "complexity")
+    outputs, middle = Outputs.checked(arguments.out, "complexity"), models[len(models) // 2]
+    descent = solve_dmft(middle, m0=m0, t_max=t_max, progress=True)
 
     m = np.arange(-200, 201) / 200
     rows = [
@@ -30,10 +31,10 @@ def run(arguments: Namespace) -> None:
         for row in np.column_stack([m, complexity(model, m), complexity(model, m, kind="stationary")]).tolist()
     ]
     write_csv(outputs.csv, ("snr", "m", "minima", "stationary"), rows)
-    middle, figure = models[len(models) // 2], bare_figure((11.0, 8.0))
+    figure = bare_figure((11.0, 8.0))
     axes = figure.subplots(2, 2, squeeze=False).ravel()
     landscape.plot_complexity(p, deltap, arguments.snr, axes[0])
-    landscape.plot_minima(middle, solve_dmft(middle, m0=m0, t_max=t_max, progress=True), axes[1])
+    landscape.plot_minima(middle, descent, axes[1])
     axes[1].set_title(f"{landscape.SNR} = {middle.snr:.3g}", fontsize="medium")
     landscape.plot_stability(p, temperatures, axes[2])
     landscape.plot_final_errors(p, deltap, axes[3])

@@ -1,7 +1,7 @@
 """What is done to the model: its start, and its temperature and weights as functions of time."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -37,7 +37,7 @@ class Protocol:
         for k in weights:
             if k not in orders:
                 raise ValueError(f"weights has the order {k!r}, but the model's orders are {orders}.")
-        listed = list(breakpoints) if isinstance(breakpoints, Iterable) else [] if breakpoints is None else breakpoints
+        listed = list(breakpoints) if np.iterable(breakpoints) else [] if breakpoints is None else breakpoints
         start = math.inf if start_temperature is None else start_temperature
         protocol = cls(
             temperature=_schedule("temperature", temperature),

@@ -77,7 +77,9 @@ def solve_dmft(
     micro = run.history.micro
     try:
         with one_thread(), np.errstate(all="ignore"), reporting("DMFT", progress) as report:
-            while run.history.end < t_max and not (run.m0 and run.history.z.max(initial=-math.inf) >= stop):
+            while run.history.end < t_max * (1 - 1e-12) and not (
+                run.m0 and run.history.z.max(initial=-math.inf) >= stop
+            ):
                 run = replace(run, history=advance(problem, run.history, run.order, t_max))
                 keeper.save_if_due(run)
                 report(math.log1p(run.history.end / micro) / math.log1p(t_max / micro), f"t = {run.history.end:.4g}")

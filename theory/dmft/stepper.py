@@ -10,7 +10,7 @@ from theory.dmft.history import History
 from theory.dmft.order import MAX_NOISE, Order, aging_noise
 from theory.dmft.plane import values_at
 from theory.dmft.predictor import growth_rate
-from theory.dmft.protocol import Protocol
+from theory.dmft.protocol import NUDGE, Protocol
 from theory.dmft.strip import Problem, Strip
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
@@ -65,7 +65,8 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
 def _end_of_step(protocol: Protocol, past: History, order: Order, h: float, t_max: float) -> tuple[float, bool]:
     """Where a step of at most h ends if it is to resolve the schedules, and whether they jump or bend there."""
     start, rule = past.end, past.plane.in_time
-    next_break = float(protocol.breakpoints[protocol.breakpoints > start].min(initial=math.inf))
+    apart = (protocol.breakpoints > start * (1 + NUDGE / 2)) & (protocol.breakpoints < t_max * (1 - NUDGE / 2))
+    next_break = float(protocol.breakpoints[apart].min(initial=math.inf))  # times a rounding error apart are one time
     for _ in range(4 * MAX_ATTEMPTS):
         stop = min(next_break, t_max)
         end = stop if stop - start <= h else start + min(h, (stop - start) / 2)  # leave no sliver before the stop

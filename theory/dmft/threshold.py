@@ -20,6 +20,7 @@ from theory.runtime.sweeps import Workers
 ROUGH, FINE, LONG = 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's shortest time scale
 MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
 HALF_GAP = 2e-3  # in ln λ, between the two fine runs of a pair
+MARGIN = 0.012  # in ln λ, above a zero, where the growth must be beyond doubt
 AIM, WORST = 2e-3, 5e-3  # relative error bars: above the first a long run follows, above the second we decline
 
 
@@ -56,6 +57,7 @@ class _Search:
     temperature: float
     workers: Workers
     runs: list[Solution] = field(default_factory=list)
+    seen: list[_Point] = field(default_factory=list)
 
     def decline(self, reason: str) -> Declined:
         where = f"p = {self.p}, deltap = {self.deltap:.6g}, temperature = {self.temperature:.6g}"
@@ -70,7 +72,8 @@ class _Search:
         ]
         runs = [outcome.unwrap() for outcome in self.workers.map(solve_dmft, tasks, label="DMFT runs", kinds=KINDS)]
         self.runs += runs
-        return [_Point(x, fast_response(run, rough=length == ROUGH)) for x, run in zip(log_snrs, runs, strict=True)]
+        self.seen += [_Point(x, fast_response(run, length == ROUGH)) for x, run in zip(log_snrs, runs, strict=True)]
+        return self.seen[-len(runs) :]
 
     def descend(self) -> float:
         """A rough ln λ of the highest zero, from a start at which the matrix outweighs everything else.
@@ -112,7 +115,21 @@ class _Search:
             (long,) = self.points(LONG, guess)
             shift = -long.gain / slope
             guess, error = guess + shift, long.response.error / slope + 0.2 * abs(shift)
+        if error < WORST:
+            self.confirm(guess, slope, shallow=self.temperature * high.response.chi > 0.9)
         return guess, error
+
+    def confirm(self, zero: float, slope: float, shallow: bool) -> None:
+        """Make sure that the overlap does grow above a zero, wherever the rough runs leave that in doubt.
+
+        λχ also touches 1 at the edge of a paramagnet, and may then stay just below 1 in the shallow glass beyond it.
+        """
+        above = sorted((x for x in self.seen if x.log_snr > zero + MARGIN), key=lambda x: x.gain)
+        doubtful = [x.log_snr for x in above if x.gain < min(0.03, 0.6 * slope * (x.log_snr - zero))][:2]
+        if places := doubtful + [zero + MARGIN] * shallow:
+            for point in self.points(FINE, *places):
+                if not point.gain > point.response.error:
+                    raise self.decline(f"it is not clear that the overlap grows at snr = {math.exp(point.log_snr):.4g}")
 
 
 def measure_threshold(

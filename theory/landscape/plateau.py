@@ -7,12 +7,13 @@ import numpy as np
 from theory.model import Model
 from theory.runtime.roots import root
 
+COLD = 1e-100  # below this temperature, the first order in it is exact to all digits
 _GRID = np.append(0.0, np.geomspace(1e-10, 1, 700))
 
 
 def potential(model: Model, temperature: float, gap: float) -> float:
     """W(q) = T²/(1 − q) − Q′(q), at q = 1 − gap."""
-    return float(temperature**2 / gap - model.Q(1 - gap, 1))
+    return float(temperature * (temperature / gap) - model.Q(1 - gap, 1))
 
 
 def plateau_gap(model: Model, temperature: float) -> float:
@@ -21,8 +22,8 @@ def plateau_gap(model: Model, temperature: float) -> float:
     W′ = 0 is the marginality condition T² = (1 − q)² Q″(q). It has up to three roots, and the largest need not be
     the plateau: the correlation falls through any root that has a lower W beneath it.
     """
-    if not temperature:
-        return 0.0
+    if temperature < COLD:
+        return temperature / math.sqrt(model.Q(1.0, 2))
     return min(local_minima(model, temperature), key=lambda gap: potential(model, temperature, gap))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from theory.landscape.plateau import local_minima
+from theory.landscape.plateau import COLD, local_minima
 from theory.landscape.threshold_states import fast_part
 from theory.model import Model, checked_model, polynomial
 from theory.runtime import checks
@@ -25,7 +25,9 @@ class RecoveredState:
 
 
 def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> RecoveredState:
-    """The solution of m = χ P′(m), q = m² + χ² Q′(q) and q = 1 − Tχ that an overlap of this sign meets first.
+    """Solves m = χ P′(m), q = m² + χ² Q′(q) and q = 1 − Tχ, for an overlap of the given sign.
+
+    It is the stable solution of least |m|, or the one of largest |m| if none is stable.
 
     For odd p, ``sign=-1`` is the mirror state. At T = 1 the state is a fixed point of Bayes-optimal AMP, and at T = 0
     one of maximum-likelihood AMP. It may exist where a random start does not reach it; see `threshold_states`.
@@ -49,25 +51,20 @@ def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> Re
     sizes = [size for size in rising_roots(excess, UNIT_GRID) if size and polynomial(pull, sign * size) > temperature]
     if not sizes:
         raise ValueError(f"{model} has no state with an overlap of sign {sign:+d} at temperature {temperature:g}.")
-    m = sign * sizes[0]
-    chi = float(1 / polynomial(pull, m))
+    states = [_state(model, temperature, sign * size, float(1 / polynomial(pull, sign * size))) for size in sizes]
+    return next((state for state in states if state.stable), states[-1])
+
+
+def _state(model: Model, temperature: float, m: float, chi: float) -> RecoveredState:
     q, (mu, energy) = 1 - temperature * chi, fast_part(model, temperature, chi)
-    stable = chi**2 * model.Q(q, 2) < 1 and _is_reached(model, temperature, chi)
-    return RecoveredState(
-        model=model,
-        temperature=temperature,
-        m=m,
-        q=q,
-        chi=chi,
-        mu=mu,
-        energy=energy - float(model.P(m)),
-        stable=bool(stable),
-    )
+    stable = bool(chi**2 * model.Q(q, 2) < 1 and _is_reached(model, temperature, chi))
+    energy -= float(model.P(m))
+    return RecoveredState(model=model, temperature=temperature, m=m, q=q, chi=chi, mu=mu, energy=energy, stable=stable)
 
 
 def _is_reached(model: Model, temperature: float, chi: float) -> bool:
     """The correlation falls all the way to q only if no higher plateau has a smaller μ, that is, a lower W."""
-    if not temperature:
+    if temperature < COLD:
         return True
     higher = [gap / temperature for gap in local_minima(model, temperature) if gap < temperature * chi]
     return all(fast_part(model, temperature, other)[0] > fast_part(model, temperature, chi)[0] for other in higher)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from theory.landscape.plateau import plateau_gap
+from theory.landscape.plateau import COLD, plateau_gap
 from theory.model import Model, checked_model
 from theory.runtime import checks
 
@@ -47,7 +47,7 @@ def threshold_states(model: Model, temperature: float = 0.0) -> ThresholdStates:
     model, temperature = checked_model(model), checks.number("temperature", temperature, least=0)
     gap = plateau_gap(model, temperature)
     q = 1 - gap
-    chi = gap / temperature if temperature else 1 / math.sqrt(model.Q(1.0, 2))
+    chi = gap / temperature if temperature >= COLD else 1 / math.sqrt(model.Q(1.0, 2))
     mu, energy = fast_part(model, temperature, chi)
     terms = model.Q_terms.items()
     coolness = chi * sum(k * (k - 2) * a * q ** (k - 2) for k, a in terms) / model.Q(q, 1) if q else 1 / temperature

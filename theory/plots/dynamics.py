@@ -52,7 +52,8 @@ def plot_dynamics(
         response.set_ylim(top=top)
 
     for ax in overlap, energy, mu, heat:
-        ax.set(xscale="log", xlabel="$t$")
+        ax.set(xlim=(min(_times(run)[0] for run in runs), max(run.t[-1] for run in runs)), xlabel="$t$")
+        ax.set_xscale("log")
     energy.set_ylabel("energy")
     mu.set_ylabel(r"$\mu$")
     correlation.set(xscale="log", xlabel="$t - t'$", ylabel="$C(t, t')$")

@@ -9,7 +9,7 @@ from sympy import Eq, Integral
 
 from theory.model import Model
 from theory.symbolic import notation
-from theory.symbolic.notation import C, Derivation, Expr, N, R, exact, exact_terms, generic, m, mu, q, s, t, t1
+from theory.symbolic.notation import C, Derivation, Expr, N, R, exact_terms, generic, m, mu, q, s, schedule, t, t1
 
 if TYPE_CHECKING:
     from theory.symbolic.series import Series
@@ -112,8 +112,10 @@ def dmft_equations(
 
 def _parts(model: Any, covariance: Any, signal: Any, weights: Any) -> list[tuple[Expr, Expr, Expr]]:
     """The independent parts of the loss: for each, its weight, its Q and its P."""
+    if not isinstance(weights, Iterable):
+        raise ValueError(f"weights must list orders or map them to functions, like [3], not {weights!r}.")
     given = weights if isinstance(weights, Mapping) else {k: generic(f"w_{k}") for k in weights}
-    w = {k: exact(weight(t) if callable(weight) else weight) for k, weight in given.items()}
+    w = {k: schedule(f"weights[{k}]", weight) for k, weight in given.items()}
     one = sympy.Integer(1)
     if model is None:
         rest = (one, sympy.sympify((covariance or notation.Q)(q)), sympy.sympify((signal or notation.P)(q)))

@@ -1,6 +1,7 @@
 """From the replica-symmetric free entropy to state evolution, the spinodals and their critical point."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import sympy
 from sympy import Eq, log, sqrt
@@ -23,6 +24,7 @@ class Inference(Derivation):
     critical_point: Expr  # (m, Δₚ, λ) where the two spinodals meet
 
 
+@cache
 def inference() -> Inference:
     x, truth, noise = sympy.symbols("x truth noise", cls=sympy.Dummy, real=True)
     # The posterior of one component is Gaussian: its integral is its peak, times its width.

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import sympy
 
 from theory.model import Model, SpikedMatrixTensor, checked_model
+from theory.runtime import checks
 
 Expr: TypeAlias = Any  # SymPy has no types
 
@@ -53,6 +54,17 @@ def exact(value: Any) -> Expr:
     return sympy.Rational(simple if float(simple) == value else repr(float(value)))
 
 
+def schedule(name: str, value: Any) -> Expr:
+    """A number, an expression or a function, as an expression in our t. Any symbol that is called t is that time."""
+    try:
+        expression = exact(value(t) if callable(value) and not isinstance(value, sympy.Expr) else value)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} must be a number, a SymPy expression in t, or a function that SymPy can call."
+        ) from None
+    return expression.subs({symbol: t for symbol in expression.free_symbols if symbol.name == "t"})
+
+
 def exact_terms(model: Model) -> tuple[dict[int, Expr], dict[int, Expr]]:
     """The terms of Q and of P as expressions in q, by order."""
     if isinstance(checked_model(model), SpikedMatrixTensor):
@@ -74,6 +86,8 @@ class Derivation:
     def latex(self, *names: str) -> str:
         """The named steps, or all, as an ``aligned`` block."""
         steps = self.steps()
+        for name in names:
+            checks.choice("The name of a step", name, steps)
         rows = [rf"&\text{{{name.replace('_', ' ')}:}} && {sympy.latex(steps[name])}" for name in names or steps]
         return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
 

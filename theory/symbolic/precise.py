@@ -30,7 +30,7 @@ from theory.symbolic.free_entropy import inference
 from theory.symbolic.notation import Expr, chi, exact, exact_terms, overlap, q, snr, specialised
 
 State = TypeVar("State", ThresholdStates, RecoveredState, BayesOptimal)
-MAX_DIGITS, GUARD_DIGITS = 2000, 30
+MAX_DIGITS, GUARD_DIGITS = 2000, 100
 low = sympy.Dummy()  # a second overlap or response, where two of them tie
 
 
@@ -63,7 +63,9 @@ def _refined(function: Callable[..., Any], guess: list[float], **options: Any) -
     except (ValueError, ZeroDivisionError):
         found = [math.nan] * len(guess)
     if not all(abs(x - start) < 1e-5 * (1 + abs(start)) for x, start in zip(found, guess, strict=True)):
-        raise SolverError("Newton's method does not settle here, as happens exactly where two branches meet.")
+        raise SolverError(
+            "Newton's method does not settle: in floats, this point cannot be told from a neighbouring branch."
+        )
     return [sympy.Float(x, mpmath.mp.dps) for x in found]
 
 
@@ -78,24 +80,38 @@ def precise_snr(line: str, p: int, deltap: Any, *, temperature: Any = 1.0, digit
     guess = float(critical_snr(line, p, float(deltap), temperature=float(temperature)))
     if math.isnan(guess):
         return sympy.nan
-    if line in ("ml_amp", "gradient_flow") or line.startswith("trivialization"):
+    if not line.startswith("langevin"):
         temperature = sympy.Integer(0)
-    elif guess == float(plain := max(1, temperature) if line.startswith("langevin") else 1):
-        return sympy.N(plain, digits)  # these branches are λ = 1 and λ = T
+    if (plain := _plain_value(line, p, deltap, temperature, guess)) is not None:
+        return sympy.N(plain, digits)
     Q = snr * q**2 / 2 + q**p / (p * deltap)
-    with mpmath.workdps(digits + GUARD_DIGITS):
+    with _working_precision(digits, temperature, deltap**4):
         return sympy.N(_on_line(line, p, 1 / deltap, temperature, guess, _for_model(Q, Q, temperature)), digits)
+
+
+def _plain_value(line: str, p: int, deltap: Expr, temperature: Expr, guess: float) -> Expr | None:
+    """λ on the branches where it is exactly 1 or T. A guess that merely rounds to these does not count."""
+    if temperature >= 1:
+        return temperature if line != "langevin_reentrance" and guess == float(temperature) else None
+    critical = inference().critical_point[1].subs(notation.p, p)
+    flat = line == "amp" or (line == "it" and deltap > critical) or (line == "algorithmic_spinodal" and p == 3)
+    return 1 if flat or (line in ("it", "dynamic_spinodal") and p == 3 and deltap == 1) else None
+
+
+def _working_precision(digits: int, *scales: Expr) -> Any:
+    """Each decade of a very small or very large parameter can cancel a digit."""
+    return mpmath.workdps(digits + GUARD_DIGITS + sum(int(abs(sympy.log(scale, 10).n(5))) for scale in scales if scale))
 
 
 def _rational(name: str, value: Any) -> Expr:
     try:
         return sympy.Rational(exact(value))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, ArithmeticError):
         raise ValueError(f"{name} must be one finite number, not {value!r}.") from None
 
 
 def _on_line(line: str, p: int, exact_b: Expr, temperature: Expr, guess: float, of: dict[str, Expr]) -> Expr:
-    b, slope = float(exact_b), of["phi"].diff(overlap)
+    b, slope = float(exact_b), sympy.cancel(of["phi"].diff(overlap) / overlap)
     if line.endswith("spinodal"):
         turns = boundaries.turning_points(p, b) or (math.nan, math.nan)
         m = -math.expm1(-turns[line == "dynamic_spinodal"])
@@ -103,7 +119,7 @@ def _on_line(line: str, p: int, exact_b: Expr, temperature: Expr, guess: float, 
     if line == "it":
         small, large = (-math.expm1(-u) for u in boundaries.rivals(p, b, guess - 1))
         if not small:
-            return _solve([slope, of["phi"]], {snr: guess, overlap: large})[snr]
+            return _solve([slope, of["phi"] / overlap**2], {snr: guess, overlap: large})[snr]
         tie = [slope, slope.subs(overlap, low), of["phi"] - of["phi"].subs(overlap, low)]
         return _solve(tie, {snr: guess, overlap: large, low: small})[snr]
     if line == "ml_amp":
@@ -153,7 +169,7 @@ def precise_state(state: State, digits: int = 30) -> State:
     Q, P = (sympy.Add(*terms.values()) for terms in exact_terms(state.model))
     temperature = exact(getattr(state, "temperature", 1))
     of = _for_model(Q, P, temperature)
-    with mpmath.workdps(digits + GUARD_DIGITS):
+    with _working_precision(digits, temperature):
         if isinstance(state, BayesOptimal):
             m, m_amp = (
                 _solve([of["phi"].diff(overlap)], {overlap: x})[overlap] if x else 0 for x in (state.m, state.m_amp)

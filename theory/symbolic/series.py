@@ -123,9 +123,7 @@ def short_time_series(
 ) -> Series:
     """Each pass through the equations, integrated once in t, makes one more degree exact."""
     order = checks.integer("order", order, least=0, most=MAX_ORDER)
-    values = {
-        notation.temperature: _setting("temperature", temperature(t) if callable(temperature) else temperature, least=0)
-    }
+    values = {notation.temperature: _setting("temperature", notation.schedule("temperature", temperature), least=0)}
     m0 = _setting("m0", m0, least=-1, most=1)
     if equations.process.has(notation.start_temperature):
         if m0 != 0:

@@ -124,3 +124,16 @@ def test_an_overlap_survives_a_hot_stage_or_the_run_says_that_it_cannot_tell():
 def test_bad_protocols_are_refused(keywords, words):
     with pytest.raises(ValueError, match=words):
         solve_dmft(PURE, t_max=10, **keywords)
+
+
+@pytest.mark.parametrize("gap", [2e-16, 3e-14, 7e-14, 3e-13, 2e-12, 1e-9])
+def test_times_that_almost_coincide_do_no_harm(gap, tmp_path):
+    keywords, near = {"temperature": lambda t: 1.0 * (t < 0.3), "m0": 0.1}, 0.3 * (1 + gap)
+    plain = solve_dmft(SPIKED, **keywords, breakpoints=np.array(0.3), t_max=1)
+    for t_max, breakpoints in (1, [0.3, near]), (near, [0.3]), (near, None):
+        assert solve_dmft(SPIKED, **keywords, breakpoints=breakpoints, t_max=t_max).m(t_max) == pytest.approx(
+            plain.m(t_max)
+        )
+    for t_max in 0.3, near, 1:
+        run = solve_dmft(SPIKED, **keywords, t_max=t_max, checkpoint=tmp_path / "run.npz")
+    assert run.m(1) == pytest.approx(plain.m(1))

@@ -143,3 +143,17 @@ def test_each_step_renders():
     assert equations._repr_latex_().startswith(r"$$\begin{aligned}")
     with pytest.raises(ValueError, match="constant weights"):
         equations.stationary_limit()
+
+
+def test_any_symbol_called_t_is_the_time():
+    equations = dmft_equations(MixedSpin({3: 0.5}))
+    assert equations.series(2, temperature=sympy.exp(-sympy.Symbol("t"))) == equations.series(
+        2, temperature=sympy.exp(-t)
+    )
+    for call in (
+        lambda: equations.series(2, temperature=math.exp),
+        lambda: dmft_equations(weights=3),
+        lambda: equations.latex("x"),
+    ):
+        with pytest.raises(ValueError, match="must"):
+            call()

@@ -162,3 +162,21 @@ def test_precise_states_match_independent_values():
         for at, value in statics(name):
             state = precise_state(make(SpikedMatrixTensor.from_snr(at["p"], snr=at["snr"], deltap=at["Dp"]), at["T"]))
             assert float(getattr(state, field)) == pytest.approx(value, abs=1e-10)
+
+
+def test_digits_survive_where_floats_round_them_away():
+    b = 1 / sympy.Rational("0.99999999")
+    assert abs(precise_snr("dynamic_spinodal", 3, "0.99999999") - 2 * sympy.sqrt(b) + b).n(40) < 1e-29
+    assert float(precise_snr("langevin", 3, 1e20, temperature=0, digits=40) - 1) == pytest.approx(
+        2e-20, rel=1e-12, abs=0
+    )
+    assert float(precise_snr("langevin", 20, 1, temperature=0.9, digits=50) - 1) == pytest.approx(
+        1.9e-17, rel=1e-12, abs=0
+    )
+    assert 0 < 1 - precise_snr("it", 3, "0.999999") < 1e-12
+    for make in theory.threshold_states, theory.recovered_state:
+        cold, frozen = (precise_state(make(MODEL, temperature)).energy for temperature in (1e-200, 0))
+        assert abs(cold - frozen) < 1e-28
+    for deltap in math.inf, "1/0":
+        with pytest.raises(ValueError, match="deltap must"):
+            precise_snr("it", 3, deltap)
