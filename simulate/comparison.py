@@ -9,7 +9,12 @@ from theory.runtime.checks import FloatArray
 
 
 def prediction(runs: Runs) -> dict[str, FloatArray]:
-    """The values at N = ∞, in the shapes of ``runs.mean``. A uniform start counts as m0 = 0."""
+    """The values at N = ∞, in the shapes of ``runs.mean``. A uniform start counts as m0 = 0.
+
+    There are none for a ``start`` of the user's, which may know something of the noise.
+    """
+    if runs.start is not None:
+        return {}
     steps, m0 = runs.t.size - 1, runs.m0 or 0.0
     if isinstance(runs.algorithm, str):
         return {"m": state_evolution(runs.model, m0, steps, runs.algorithm).m}

@@ -8,7 +8,7 @@ Here f is minus the gradient on the step's batch, ζ is standard normal, and ⟨
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,6 +91,8 @@ class Optimizer:
             raise ValueError(f"momentum must be at least 0 and below 1, not {momentum:g}.")
         else:
             object.__setattr__(self, "momentum", momentum)
+        if self.nesterov not in (True, False):
+            raise ValueError(f"nesterov must be True or False, not {self.nesterov!r}.")
         checks.choice("constraint", self.constraint, CONSTRAINTS)
         if not isinstance(self.batches, Batches | None):
             raise ValueError(f"batches must be a Batches or None, not {self.batches!r}.")
@@ -137,9 +139,9 @@ class Optimizer:
     ) -> Iterator[Move]:
         """The moves from x. On the sphere a step that is too long never overflows: it oscillates, at a wrong energy.
 
-        So ``check_step`` follows the stiffest mode of the Hessian, and raises once that has grown while alternating.
+        ``check_step`` raises when it does; see `_Watch`.
         """
-        previous, growth, highest = x, 0.0, max(model.Q_terms)
+        previous, watch = x, _Watch(self, model, dot)
         for t in range(steps):
             with np.errstate(over="ignore", invalid="ignore"):
                 move = self.move(t, x, previous, force, dot)
@@ -147,20 +149,56 @@ class Optimizer:
                 raise SolverError(
                     f"The descent diverges at step {t} for {model}; try a step below {self.step / 2:.2g}."
                 )
-            if check_step:
-                curvature = move.multiplier + 2 * math.sqrt(model.Q(move.length, 2))
-                if self.constraint == "soft":
-                    curvature = max(curvature, 2 * self.stiffness * move.length - (highest - 2) * abs(move.multiplier))
-                beta, gamma = self.inertia(t)
-                load = self.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)
-                growth = max(growth + math.log(max(2 * load - 1, 0.1)), 0.0)
-                if growth > 0.5:
-                    raise SolverError(
-                        f"The descent oscillates from step {t} for {model}; try a step below "
-                        f"{min(0.9 * self.step, 2 / curvature):.2g}, or pass check_step=False to study this edge."
-                    )
+            if check_step and watch.oscillates(t, move, x, previous):
+                raise SolverError(
+                    f"The descent oscillates from step {t} for {model}; try a step below {watch.safe_step:.2g}, or "
+                    "turn check_step off to study this edge."
+                )
             yield move
             x, previous = move.x, x
+
+
+@dataclass
+class _Watch:
+    """Looks for moves that reverse each other and do not die away.
+
+    Noise makes moves reverse a little too. So a mild reversal counts only while the model predicts that the stiffest
+    mode of the Hessian is unstable, and a complete one counts whatever the model says.
+    """
+
+    optimizer: Optimizer
+    model: Model
+    dot: Callable[[FloatArray, FloatArray], float]
+    sizes: list[float] = field(default_factory=list)  # ⟨Δx, Δx⟩ of each move
+    mild: int = 0  # moves in a row that have reversed
+    complete: int = 0
+    safe_step: float = 0.0
+
+    def oscillates(self, t: int, move: Move, x: FloatArray, previous: FloatArray) -> bool:
+        step, sizes = self.optimizer.step, self.sizes
+        there, round_trip = move.x - x, move.x - previous
+        sizes.append(self.dot(there, there))
+        if t < 1 or min(sizes[-2:]) < 1e-10:  # converged, but for rounding
+            self.mild = self.complete = 0
+            return False
+        cosine = (self.dot(round_trip, round_trip) - sizes[-1] - sizes[-2]) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
+        load = self._load(t, move)
+        self.mild = self.mild + 1 if cosine < -0.3 and load > 1 else 0
+        self.complete = self.complete + 1 if cosine < -0.9 else 0
+        self.safe_step = step * (min(0.9 / load, move.shrink**-1) if load > 1 else 0.5)
+        return (self.mild >= 3 and sizes[-1] > 0.98 * sizes[-3]) or (
+            self.complete >= 20 and sizes[-1] > 0.99 * sizes[-19]
+        )
+
+    def _load(self, t: int, move: Move) -> float:
+        """The step over the longest one for which the edge of the Hessian's bulk is stable."""
+        optimizer, (beta, gamma) = self.optimizer, self.optimizer.inertia(t)
+        persistence = max(float(optimizer.batches.kernel(t, t - 1)), 1.0) if optimizer.batches else 1.0
+        curvature = move.multiplier + 2 * math.sqrt(persistence * self.model.Q(move.length, 2))
+        if optimizer.constraint == "soft":
+            radial = 2 * optimizer.stiffness * move.length - (max(self.model.Q_terms) - 2) * abs(move.multiplier)
+            curvature = max(curvature, radial)
+        return optimizer.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)
 
 
 def checked_optimizer(optimizer: Any) -> Optimizer:

@@ -46,8 +46,11 @@ class Descents(files.Saved):
         return Law(self.y[trial], self.h[trial])
 
     def strengths(self) -> FloatArray:
-        """For each trial, the `Spectrum.strength` that its end point's law predicts."""
-        return np.array([spectrum(self.law(n), self.alpha, a0=self.a0).strength for n in range(self.m.size)])
+        """The `Spectrum.strength` that each trial's end point predicts; NaN where no sample has negative curvature."""
+        curved = Loss(self.a0).curvature(self.h, self.y).min(axis=1) < 0
+        return np.array(
+            [spectrum(self.law(n), self.alpha, a0=self.a0).strength if ok else math.nan for n, ok in enumerate(curved)]
+        )
 
     def __repr__(self) -> str:
         where = f"N = {self.N}, alpha = {self.alpha:g}"
@@ -71,13 +74,13 @@ def descend(
 ) -> Descents:
     """Descend on fresh data in each trial. ``a0`` picks the normalised loss.
 
-    step: the longest step, 0.03/α unless given. A step that would raise the loss is halved and tried again.
+    step: the longest step, 0.03 max(a0, 1)/α unless given. A step that would raise the loss is halved and tried again.
     orthogonal: hold w orthogonal to the signal, so that the descent ends in a threshold state.
     hessian: also diagonalise the Hessian at the end; with ``steps=0``, at the random start.
     """
     N, loss = checks.integer("N", N, least=3), Loss(a0)
     M = round(N * checks.number("alpha", alpha, least=1 / N, most=1e6))
-    step = 0.03 * N / M if step is None else checks.number("step", step, above=0)
+    step = 0.03 * N / M * max(loss.a0 or 1, 1) if step is None else checks.number("step", step, above=0)
     trials, workers = checks.integer("trials", trials, least=1), Workers(n_jobs=n_jobs, store=store, progress=progress)
     require_memory(f"The result of {trials} trials", 32.0 * trials * (M + N + 200), "ask for fewer")
     at_once = require_memory(

@@ -24,6 +24,7 @@ class Law:
     y: FloatArray
     h: FloatArray
     weights: FloatArray | None = None
+    unbounded: bool = False  # the pairs stand for a law in which y has no bound
 
     def __post_init__(self) -> None:
         y, h = checks.numbers("y", self.y).ravel(), checks.numbers("h", self.h).ravel()
@@ -40,7 +41,7 @@ class Law:
         x = 1e-3 * np.sinh(v)
         weights = np.cosh(v) * np.exp(-(x**2) / 2)
         y, h = np.meshgrid(x, x)
-        return cls(y, h, np.outer(weights, weights))
+        return cls(y, h, np.outer(weights, weights), unbounded=True)
 
     def mean(self, values: FloatArray) -> float:
         return float(np.average(values, weights=self.weights))
@@ -48,10 +49,14 @@ class Law:
 
 def _resolvent(law: Law, loss: Loss) -> tuple[Callable[[float], FloatArray], float]:
     """u(g), and the largest g."""
+    if not isinstance(law, Law):
+        raise ValueError(f"law must be a phase_retrieval.Law, not {law!r}.")
+    if law.unbounded and loss.a0 is None:
+        raise ValueError("a0 must be given for a random start: the plain loss has an unbounded Hessian there.")
     D = loss.curvature(law.h, law.y)
     if D.min() >= 0:
         raise ValueError("The law has no negative curvature, so the Hessian has no direction of descent to study.")
-    return lambda g: g * D / (1 + g * D), -(1 - 1e-14) / D.min()
+    return lambda g: g * D / (1 + g * D), (1 - 1e-14) / (4 if law.unbounded else -D.min())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,12 +101,12 @@ def bbp_threshold(law: Law | None = None, *, a0: float | None = None) -> float:
     >>> round(bbp_threshold(a0=1.0), 3)
     1.135
     """
-    if law is None and a0 is None:
-        raise ValueError("a0 must be given for a random start: the plain loss has an unbounded Hessian there.")
-    law = law or Law.random_start()
+    law = Law.random_start() if law is None else law
     u, top = _resolvent(law, Loss(a0))
 
     def lead(g: float) -> float:
         return law.mean(u(g) * (1 - law.y**2)) / law.mean(u(g) ** 2) - 1
 
-    return 1 / law.mean(u(root(lead, 1e-12 * top, top)) ** 2) if lead(1e-12 * top) > 0 else math.inf
+    if not lead(1e-12 * top) > 0:
+        return math.inf
+    return 1 / law.mean(u(root(lead, 1e-12 * top, top)) * (1 - law.y**2))  # without a root, the bulk ends at the top

@@ -81,8 +81,10 @@ def amp(
 ) -> Runs:
     """Approximate message passing, with the arguments of `descend`.
 
-    With B_t = f(x_t) − σ_t Q″(⟨x_t, x_{t−1}⟩) x_{t−1}, it takes x_{t+1} = σ_{t+1} B_t. The estimator "bayes" has
-    σ_{t+1} = 1/(1 + Q′(⟨x_t, x_t⟩)) and stays inside the sphere; "ml" has σ_{t+1} = 1/√⟨B_t, B_t⟩.
+    With B_t = f(x_t) − σ_t Q″(⟨x_t, x_{t−1}⟩) x_{t−1}, it takes x_{t+1} = σ_{t+1} B_t. The estimator "ml" has
+    σ = 1/√⟨B, B⟩. "bayes" has σ = 1/(1 + A), where A + A² = ⟨B, B⟩, and so stays inside the sphere. At N = ∞ that A
+    is the usual Q′(⟨x, x⟩), which at any finite N oscillates when the tensor is strong. Its ``start`` keeps its length,
+    up to 1.
     """
     plan = checked_plan(model, checks.choice("estimator", estimator, ("bayes", "ml")), N, m0, start, steps, seed)
     if estimator == "bayes":
@@ -92,12 +94,15 @@ def amp(
 
 def _amp(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
     bayes, Q = plan.algorithm == "bayes", plan.model.Q
-    if bayes:  # a random direction has a squared cosine of about 1/N, which is as long as the estimate may be
+    if bayes and plan.start is not None:
+        x = x * min(math.hypot(*plan.start), 1.0)
+    elif bayes:  # a random direction has a squared cosine of about 1/N, which is as long as the estimate may be
         x = x * math.sqrt(1 / plan.N if plan.m0 is None else abs(plan.m0))
     yield State(x)
     previous, gain = x, 0.0
     for t in range(plan.steps):
         field = space.force(t, x) - gain * Q(space.dot(x, previous), 2) * previous
-        gain = float(1 / (1 + Q(space.dot(x, x), 1))) if bayes else 1 / math.sqrt(space.dot(field, field))
+        power = space.dot(field, field)
+        gain = 1 / (0.5 + math.sqrt(0.25 + power)) if bayes else 1 / math.sqrt(power)
         x, previous = gain * field, x
         yield State(x)

@@ -23,6 +23,7 @@ from theory.runtime.checks import FloatArray
 from theory.runtime.seeds import checked_seed, trial_rng
 
 PRECISION = np.float32  # half the memory and twice the speed; its rounding is far below N^(−1/2)
+OWN_STREAM = 2**63  # no trial has this number, so a run with the same seed knows nothing of the instance
 
 
 def orders(model: Model) -> list[int]:
@@ -51,7 +52,7 @@ class Instance:
         """A random landscape."""
         model, N = checked_model(model), checks.integer("N", N, least=3)
         require_memory(f"An instance at N = {N}", dense_size(model, N), 'descend and amp with method="lazy" need none')
-        return cls.drawn(model, N, trial_rng(checked_seed(seed), 0), threads=1)
+        return cls.drawn(model, N, trial_rng(checked_seed(seed), OWN_STREAM), threads=1)
 
     @classmethod
     def drawn(cls, model: Model, N: int, rng: np.random.Generator, threads: int) -> Self:
@@ -96,6 +97,7 @@ class Instance:
                 raise ValueError(f"{name} must be given exactly if its variance in {model} is finite.")
             if given is not None:
                 arrays[k] = _symmetric(name, given, k, len(arrays[2]) if arrays else None)
+                _check_scale(name, arrays[k], 1 / (k * model.Q_terms[k]))
         N, tensors = len(next(iter(arrays.values()))), []
         for k, array in arrays.items():
             tensors.append(packed := PackedTensor(k, N, PRECISION))
@@ -123,7 +125,20 @@ def direction(name: str, vector: Any, N: int) -> FloatArray:
     array = checks.numbers(name, vector)
     if array.shape != (N,) or not array.any():
         raise ValueError(f"{name} must be a non-zero vector of length {N}, and has the shape {array.shape}.")
+    array = array / abs(array).max()
     return np.asarray(array / np.linalg.norm(array))
+
+
+def _check_scale(name: str, array: FloatArray, variance: float) -> None:
+    """Data in another normalisation would give AMP the wrong reaction term, and descent the wrong step."""
+    N, k = len(array), array.ndim
+    entries = math.comb(N + k - 1, k)
+    ratio = math.sqrt(np.vdot(array, array) / (1 + k * variance * entries / N))
+    if not 0 < ratio < math.inf or abs(math.log(ratio)) > math.log(2) + 6 / math.sqrt(entries):
+        raise ValueError(
+            f"{name} is {ratio:.3g} times as large as its variance in the model implies. Entries with distinct indices "
+            f"should have the noise variance {variance / (math.factorial(k - 1) * N):.3g}, for a signal of unit length."
+        )
 
 
 def _symmetric(name: str, given: Any, order: int, N: int | None) -> FloatArray:

@@ -21,6 +21,7 @@ class Runs(files.Saved):
     algorithm: Optimizer | str  # the optimizer, or AMP's estimator
     N: int
     m0: float | None
+    start: FloatArray | None
     method: str
     seed: int
     t: FloatArray  # step number times step size; for AMP, the step number

@@ -15,7 +15,7 @@ from simulate.spiked.spaces import DenseSpace, LazySpace, Space, lazy_size
 from theory.model import Model, checked_model
 from theory.optimizer import Optimizer
 from theory.runtime import checks
-from theory.runtime.capacity import require_memory
+from theory.runtime.capacity import free_memory, require_memory
 from theory.runtime.checks import FloatArray
 from theory.runtime.seeds import checked_seed, trial_rng
 from theory.runtime.sweeps import Workers, stacked
@@ -76,12 +76,14 @@ def checked_plan(source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start
         if given
         else checks.integer("N", int(N) if isinstance(N, float) and N.is_integer() else N, least=3, most=MAX_N)
     )
+    if start is not None:
+        direction("start", start, N)
     return Plan(
         model=model,
         algorithm=algorithm,
         N=N,
         m0=None if m0 is None else checks.number("m0", m0, least=-1, most=1),
-        start=None if start is None else direction("start", start, N),
+        start=None if start is None else checks.numbers("start", start),
         steps=checks.integer("steps", steps, least=1),
         seed=checked_seed(seed),
     )
@@ -105,7 +107,7 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
     return Runs(
         **{
             name: getattr(plan, name)
-            for name in ("model", "algorithm", "N", "m0", "method", "seed", "kept", "response_from")
+            for name in ("model", "algorithm", "N", "m0", "start", "method", "seed", "kept", "response_from")
         },
         t=plan.optimizer.step * np.arange(plan.steps + 1, dtype=float),
         **stacked(results),
@@ -128,11 +130,10 @@ def _with_method(plan: Plan, method: Any, instance: Instance | None) -> tuple[Pl
     size = dense * ((not instance) + 2.8 * bool(plan.optimizer.batches)) + 8.0 * plan.N * (
         plan.kept.size + 6 * plan.N * plan.hessian
     )
-    advice = (
-        f'lower N, or use method="lazy" without {needs_dense}'
-        if needs_dense
-        else 'method="lazy" costs the same at any N'
-    )
+    if lazy > free_memory():
+        advice = "lower N; a lazy run of so many steps would not fit either, and theory.solve_discrete gives N = ∞"
+    else:
+        advice = 'method="lazy"' + (f" without {needs_dense}" if needs_dense else "") + " costs the same at any N"
     return replace(plan, method=method), require_memory(f"A dense run at N = {plan.N}", size, advice)
 
 
@@ -147,7 +148,7 @@ def _trial(
         if instance
         else LazySpace(plan.model, N, rng, optimizer.noise, plan.queries)
     )
-    start = space.random if plan.start is None else plan.start * math.sqrt(N)
+    start = space.random if plan.start is None else direction("start", plan.start, N) * math.sqrt(N)
     if plan.start is None and space.signal is not None:
         along = rng.standard_normal()
         cosine = along / math.sqrt(along**2 + rng.chisquare(N - 1)) if plan.m0 is None else plan.m0

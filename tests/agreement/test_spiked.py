@@ -28,7 +28,8 @@ def run(name, p, delta2=0.5, **keywords):
 def test_dense_runs_follow_their_own_theory(name, p):
     is_amp = isinstance(ALGORITHMS[name], str)  # AMP has only m to show, which is less sensitive than the energy
     N = {3: 250, 4: 110}[p] if is_amp else {3: 130, 4: 72}[p]
-    runs = run(name, p, 0.5 if is_amp else 0.3, N=N, m0=0.6, steps=12, trials=32, method="dense")
+    trials = 80 if name == "sgd_persistent" else 32  # its runs scatter the most
+    runs = run(name, p, 0.5 if is_amp else 0.3, N=N, m0=0.6, steps=12, trials=trials, method="dense")
 
     def agrees(model):
         expected = simulate.prediction(replace(runs, model=model))
@@ -91,3 +92,11 @@ def test_the_hessian_at_the_end_of_a_descent_is_the_predicted_semicircle():
     x = np.linspace(bulk.lower_edge, bulk.upper_edge, 2001)
     quantiles = np.interp((np.arange(199) + 0.5) / 199, np.cumsum(bulk.density(x)) * (x[1] - x[0]), x)
     assert abs(runs.mean("hessian") - quantiles).max() < 0.02 * np.ptp(x)
+
+
+@pytest.mark.parametrize(
+    "model", [SpikedMatrixTensor(3, delta2=0.2, deltap=0.1), SpikedMatrixTensor(4, delta2=np.inf, deltap=0.05)]
+)
+def test_amp_settles_when_the_tensor_is_strong(model):
+    runs = simulate.amp(model, N=10**10, m0=0.6, steps=40, seed=0)
+    assert runs.m[0, -2:] == pytest.approx(theory.bayes_optimal(model).m, abs=2e-4)

@@ -63,3 +63,20 @@ def test_the_command_finds_where_the_threshold_states_turn_unstable(tmp_path, ca
     low, high = csv.DictReader((tmp_path / "phase_retrieval.csv").read_text().splitlines())
     assert float(low["strength"]) < 1 < float(high["strength"])
     assert 9 < float(capsys.readouterr().out.splitlines()[-2].split()[1]) < 13
+
+
+def test_a_large_a0_is_the_plain_loss_on_a_slower_clock():
+    # The bulk then ends at g = 1/4, where u → (3h² − y²)/a0 and α = 1/E[u (1 − y²)] = a0/2.
+    assert phase_retrieval.bbp_threshold(a0=1e5) == pytest.approx(5e4, rel=1e-3)
+    assert phase_retrieval.descend(64, 20, a0=1000, trials=2, seed=0).success == 1
+    for call in phase_retrieval.bbp_threshold, lambda: phase_retrieval.spectrum(Law.random_start(), 10):
+        with pytest.raises(ValueError, match="a0 must be given"):
+            call()
+    with pytest.raises(ValueError, match="law must"):
+        phase_retrieval.bbp_threshold(0.01)
+
+
+def test_a_scan_survives_end_points_that_fit_every_sample():
+    scan = phase_retrieval.scan(32, [0.5, 12], steps=500, trials=2, seed=0)
+    assert scan.success.tolist() == [0, 1]
+    assert np.isnan(scan.strength).tolist() == [True, False]

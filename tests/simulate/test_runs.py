@@ -120,6 +120,7 @@ def test_a_step_past_the_edge_is_an_error_unless_it_is_wanted():
         ({"N": 10**5, "method": "dense"}, 'GB.*method="lazy"'),
         ({"N": 10**12, "hessian": True}, 'GB.*method="lazy" without hessian'),
         ({"N": 10**9, "steps": 10**5}, "GB.*solve_discrete"),
+        ({"N": 10**5, "steps": 10**5, "method": "dense"}, "would not fit either"),
         ({"N": 50, "trials": 10**9}, "GB"),
         ({"N": 50, "method": "lazy", "optimizer": Optimizer(batches=Batches("fresh"))}, "cannot serve batches"),
         ({}, "N must"),
@@ -149,3 +150,44 @@ def test_the_commands_write_the_theory_beside_the_runs(tmp_path, line):
 def test_bad_flags_get_one_line_and_exit_code_2(tmp_path, capsys, flags):
     assert main(["descend", "--snr", "2", "--deltap", "1", "--out", str(tmp_path), *flags.split()]) == 2
     assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_an_instance_and_its_run_may_share_a_seed():
+    instance = simulate.Instance.sample(MODEL, 100, seed=1)
+    assert simulate.descend(instance, DESCENT, m0=0.3, steps=1, seed=1).m[0, 0] == pytest.approx(0.3)
+    assert abs(simulate.descend(instance, DESCENT, steps=1, seed=1).m[0, 0]) < 0.4
+
+
+def test_amp_goes_on_from_a_start_that_has_no_prediction():
+    instance = simulate.Instance.sample(MODEL, 50, seed=0)
+    for scale, m in (0.7, 0.7), (1e200, 1):
+        runs = simulate.amp(instance, start=scale * instance.signal, steps=1)
+        assert runs.m[0, 0] == pytest.approx(m)
+    assert simulate.prediction(runs) == {}
+
+
+def test_the_step_check_goes_by_what_the_run_does(data):
+    signal, matrix, _ = data
+    model, corner = SpikedMatrixTensor(3, delta2=0.25, deltap=math.inf), np.diag(np.eye(len(matrix))[0])
+
+    def descend(array):
+        return simulate.descend(
+            simulate.Instance.from_data(model, matrix=array, signal=signal), DESCENT, steps=300, seed=0
+        )
+
+    assert descend(matrix + 0.7 * np.eye(len(matrix))).m[0, -1] == pytest.approx(descend(matrix).m[0, -1], abs=1e-5)
+    with pytest.raises(SolverError, match="oscillates"):
+        descend(matrix - 5 * corner)
+    for scale in 0, 0.1, 3, 1e200:
+        with pytest.raises(ValueError, match="times as large"):
+            descend(scale * matrix)
+
+    plain = theory.solve_discrete(MODEL, Optimizer(2, constraint="plain"), m0=0.3, steps=400)
+    assert plain.m[-1] == pytest.approx(theory.recovered_state(MODEL).m, abs=1e-6)
+    for model, optimizer in [
+        (MODEL, Optimizer(0.1, batches=Batches("persistent", fraction=0.1, keep=1))),
+        (MODEL, Optimizer(0.2, batches=Batches("persistent", fraction=0.25, keep=0.99))),
+        (MixedSpin({2: 0.05}, signal={2: -1, 4: 1}), Optimizer(1)),
+    ]:
+        with pytest.raises(SolverError, match="oscillates"):
+            theory.solve_discrete(model, optimizer, m0=0.3, steps=200)

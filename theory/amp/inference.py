@@ -25,8 +25,8 @@ class StateEvolution:
 def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: str = "bayes") -> StateEvolution:
     """AMP at N = ∞. Its field is P′(m) x* plus a noise of variance Q′(q), and the estimate is σ times that.
 
-    "bayes" takes σ = 1/(1 + Q′(q)) and starts from q = |m0|; for m0 > 0 this is m ← Q′(m)/(1 + Q′(m)). "ml" keeps
-    q = 1, so that m ← P′(m)/√(P′(m)² + Q′(1)).
+    "bayes" starts from q = |m0| and takes σ = 1/(1 + A), where A + A² is the field's mean square. For m0 > 0 that is
+    A = Q′(m) and m ← Q′(m)/(1 + Q′(m)). "ml" keeps q = 1, so that m ← P′(m)/√(P′(m)² + Q′(1)).
 
     >>> from theory import SpikedMatrixTensor
     >>> float(state_evolution(SpikedMatrixTensor(3, delta2=0.5, deltap=1.0), m0=1.0, steps=1).m[1])
@@ -37,11 +37,10 @@ def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: s
     m0, steps = checks.number("m0", m0, least=-1, most=1), checks.integer("steps", steps, least=0, most=MAX_STEPS)
     m, q = np.full(steps + 1, m0), np.full(steps + 1, abs(m0) if bayes else 1.0)
     for n in range(steps):
-        signal, noise = model.P(m[n], 1), model.Q(q[n], 1)
-        gain = 1 / (1 + noise) if bayes else 1 / np.sqrt(signal**2 + noise)
-        m[n + 1] = gain * signal
-        if bayes:  # q = m is kept exactly, since a rounding error away from it can grow
-            q[n + 1] = m[n + 1] if m0 > 0 else gain**2 * (signal**2 + noise)
+        signal = model.P(m[n], 1)
+        power = signal**2 + model.Q(q[n], 1)
+        gain = 1 / (0.5 + np.sqrt(0.25 + power)) if bayes else 1 / np.sqrt(power)
+        m[n + 1], q[n + 1] = gain * signal, gain**2 * power
     return StateEvolution(model=model, estimator=estimator, m=m, q=q)
 
 

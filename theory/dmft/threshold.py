@@ -21,6 +21,7 @@ ROUGH, FINE, LONG = 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's short
 MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
 HALF_GAP = 2e-3  # in ln λ, between the two fine runs of a pair
 MARGIN = 0.012  # in ln λ, above a zero, where the growth must be beyond doubt
+SHALLOW_GAIN = 1.5e-3  # a glass that has barely formed shows a gain of this size that is not there
 AIM, WORST = 2e-3, 5e-3  # relative error bars: above the first a long run follows, above the second we decline
 
 
@@ -128,7 +129,7 @@ class _Search:
         doubtful = [x.log_snr for x in above if x.gain < min(0.03, 0.6 * slope * (x.log_snr - zero))][:2]
         if places := doubtful + [zero + MARGIN] * shallow:
             for point in self.points(FINE, *places):
-                if not point.gain > point.response.error:
+                if not point.gain > point.response.error + shallow * SHALLOW_GAIN:
                     raise self.decline(f"it is not clear that the overlap grows at snr = {math.exp(point.log_snr):.4g}")
 
 

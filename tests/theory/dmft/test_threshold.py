@@ -19,7 +19,7 @@ def test_the_measured_threshold_meets_the_analytic_line(p, deltap, temperature):
     assert {(run.model.p, run.model.deltap, run.temperature) for run in measured.runs} == {(p, deltap, temperature)}
 
 
-@pytest.mark.parametrize("deltap", [1.8, 1.9, 1.95])  # λχ touches 1 at λ = 1, below the threshold √(2/Δₚ)
+@pytest.mark.parametrize("deltap", [1.8, 1.98])  # λχ touches 1 at λ = 1, below the threshold √(2/Δₚ)
 def test_it_declines_near_the_dynamical_temperature(deltap):
     with pytest.raises(SolverError, match="cannot be measured reliably"):
         measure_threshold(p=3, deltap=deltap, temperature=1.0)
