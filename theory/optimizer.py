@@ -170,18 +170,22 @@ class _Watch:
     model: Model
     dot: Callable[[FloatArray, FloatArray], float]
     sizes: list[float] = field(default_factory=list)  # ⟨Δx, Δx⟩ of each move
+    lengths: list[float] = field(default_factory=lambda: [1.0])  # ⟨x, x⟩ of the last three points
     mild: int = 0  # moves in a row that have reversed
     complete: int = 0
     safe_step: float = 0.0
 
     def oscillates(self, t: int, move: Move, x: FloatArray, previous: FloatArray) -> bool:
         step, sizes = self.optimizer.step, self.sizes
-        there, round_trip = move.x - x, move.x - previous
-        sizes.append(self.dot(there, there))
+        # Every product has the new point on the left, which the theory's costly metric then sees only once.
+        length, with_last, with_earlier = (self.dot(move.x, other) for other in (move.x, x, previous))
+        lengths = self.lengths = [*self.lengths[-2:], length]
+        sizes.append(length - 2 * with_last + lengths[-2])
         if t < 1 or min(sizes[-2:]) < 1e-10:  # converged, but for rounding
             self.mild = self.complete = 0
             return False
-        cosine = (self.dot(round_trip, round_trip) - sizes[-1] - sizes[-2]) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
+        round_trip = length - 2 * with_earlier + lengths[-3]
+        cosine = (round_trip - sizes[-1] - sizes[-2]) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
         load = self._load(t, move)
         self.mild = self.mild + 1 if cosine < -0.3 and load > 1 else 0
         self.complete = self.complete + 1 if cosine < -0.9 else 0

@@ -47,20 +47,24 @@ class _Coefficients:
     def __init__(self, model: Model, optimizer: Optimizer, steps: int) -> None:
         self.model, self.optimizer = model, optimizer
         self.metric, self.y, self.size = np.eye(steps + 2), np.zeros((steps, steps + 2)), 2
-        self.last, self.lowered = np.empty(0), np.empty(0)  # the latest y, and the metric times it
+        self.last, self.lowered = np.empty(0), np.empty(0)  # the latest vector, and the metric times it
+
+    def _lower(self, u: FloatArray) -> FloatArray:
+        if u is not self.last:
+            self.last, self.lowered = u, self.metric[: self.size, : self.size] @ u[: self.size]
+        return self.lowered
 
     def dot(self, u: FloatArray, v: FloatArray) -> float:
-        n = self.size
-        return float((self.lowered if u is self.last else self.metric[:n, :n] @ u[:n]) @ v[:n])
+        return float(self._lower(u) @ v[: self.size])
 
     def force(self, t: int, y: FloatArray) -> FloatArray:
         n, batches = t + 2, self.optimizer.batches
-        self.y[t], lowered = y, self.metric[:n, :n] @ y[:n]
+        self.y[t], lowered = y, self._lower(y)
         overlaps = self.y[: t + 1, :n] @ lowered
         K = batches.kernel(t, np.arange(t + 1)) if batches else 1.0
         self.metric[n, 2 : n + 1] = self.metric[2 : n + 1, n] = K * self.model.Q(overlaps, 1)
         self.metric[n, n] += self.optimizer.noise**2
-        self.last, self.lowered, self.size = y, np.append(lowered, self.metric[n, :n] @ y[:n]), n + 1
+        self.lowered, self.size = np.append(lowered, self.metric[n, :n] @ y[:n]), n + 1
         F = np.zeros(y.size)
         F[:n] = ((K * self.model.Q(overlaps, 2))[:t] * y[2:n]) @ self.y[:t, :n]
         F[0] += self.model.P(y[0], 1)
