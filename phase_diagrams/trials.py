@@ -9,7 +9,7 @@ from theory.model import SpikedMatrixTensor
 from theory.optimizer import Optimizer
 
 N, TRIALS, RECOVERED = 10**6, 3, 0.3  # a run has recovered the signal if it ends with m above this
-FACTORS = (0.45, 0.65, 1.0, 1.4, 2.0)  # of the line's 1/Δ₂
+FACTORS = (0.45, 0.65, 0.85, 1.15, 1.4, 2.0)  # of the line's 1/Δ₂
 # A lazy run costs steps^(p+1). Fewer steps need a larger start, which blurs the line, so higher p is not offered.
 STEPS_AND_START = {3: (180, 0.004), 4: (64, 0.02), 5: (36, 0.04)}
 
