@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from phase_diagrams.diagram import KINDS, Curve, PhaseDiagram, Point
+from phase_diagrams.diagram import KINDS, Curve, PhaseDiagram, Point, Trials
 from phase_diagrams.trials import FACTORS, STEPS_AND_START, run_trials
 from theory.lines import LINES, MIN_DELTAP, THERMAL_LINES, critical_snr
 from theory.model import tensor_order
@@ -92,19 +92,21 @@ class Request:
             for at, outcome in zip(places, outcomes, strict=True)
         ]
         flow = next(curve for curve in curves if curve.line == "gradient_flow")
-        grid = [
-            (x, float(f"{f * critical_snr(flow.line, self.p, x):.3g}")) for x in self._places(flow) for f in FACTORS
-        ]
-        tasks = [{"p": self.p, "deltap": x, "snr": snr, "seed": n} for n, (x, snr) in enumerate(grid) if self.simulate]
-        trials = [outcome.unwrap() for outcome in workers.map(run_trials, tasks, label="Finite N", kinds=KINDS)]
         return PhaseDiagram(
             p=self.p,
             deltap=self.deltap,
             temperatures=self.temperatures,
             curves=tuple(curves),
             points=tuple(points),
-            trials=tuple(trials),
+            trials=self._trials(flow, workers) if self.simulate else (),
         )
+
+    def _trials(self, flow: Curve, workers: Workers) -> tuple[Trials, ...]:
+        grid = [
+            (x, float(f"{f * critical_snr(flow.line, self.p, x):.3g}")) for x in self._places(flow) for f in FACTORS
+        ]
+        tasks = [{"p": self.p, "deltap": x, "snr": snr, "seed": n} for n, (x, snr) in enumerate(grid)]
+        return tuple(outcome.unwrap() for outcome in workers.map(run_trials, tasks, label="Finite N", kinds=KINDS))
 
     def _curve(self, line: str, temperature: float | None) -> Curve:
         """A line, sampled more finely where it bends, jumps or ends."""

@@ -2,16 +2,13 @@
 
 from typing import Any
 
+from theory.results import SETTING_KINDS
 from theory.runtime import files
 
-KINDS = {
-    "Batches": "theory.optimizer",
+KINDS = SETTING_KINDS | {
     "Descents": "simulate.phase_retrieval.descent",
-    "MixedSpin": "theory.model",
-    "Optimizer": "theory.optimizer",
     "Runs": "simulate.spiked.runs",
     "Scan": "simulate.phase_retrieval.scans",
-    "SpikedMatrixTensor": "theory.model",
 }
 
 

@@ -121,6 +121,11 @@ class MixedSpin(Model):
         return dict(self.signal or {})
 
 
+def orders(model: Model) -> list[int]:
+    """Those of the noise and of the signal together, rising."""
+    return sorted(model.Q_terms | model.P_terms)
+
+
 def tensor_order(p: Any) -> int:
     return checks.integer("p", p, least=3, most=MAX_ORDER)
 

@@ -4,19 +4,21 @@ from typing import Any
 
 from theory.runtime import files
 
-KINDS = {
+SETTING_KINDS = {
     "Batches": "theory.optimizer",
+    "MixedSpin": "theory.model",
+    "Optimizer": "theory.optimizer",
+    "SpikedMatrixTensor": "theory.model",
+}
+KINDS = SETTING_KINDS | {
     "DiscreteSolution": "theory.dmft.discrete",
     "EscapeTimes": "theory.dmft.escape",
     "History": "theory.dmft.history",
-    "MixedSpin": "theory.model",
-    "Optimizer": "theory.optimizer",
     "Order": "theory.dmft.order",
     "Plane": "theory.dmft.plane",
     "Radau": "theory.dmft.collocation",
     "SlowGrowth": "theory.dmft.slow_growth",
     "Solution": "theory.dmft.solution",
-    "SpikedMatrixTensor": "theory.model",
     "Threshold": "theory.dmft.threshold",
 }
 

@@ -11,7 +11,7 @@ from simulate.comparison import prediction
 from simulate.plots.spiked import SIZE, plot_runs
 from simulate.spiked import algorithms
 from simulate.spiked.runs import Runs
-from theory.cli.dmft_settings import model_asked_for
+from theory.cli.model_flags import model_asked_for
 from theory.optimizer import Batches, Optimizer
 from theory.runtime import files
 from theory.runtime.output import Outputs, bare_figure, table, write_csv

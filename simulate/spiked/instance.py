@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simulate.tensor import PackedTensor, in_threads, storage, weigh
-from theory.model import Model, SpikedMatrixTensor, checked_model
+from theory.model import Model, SpikedMatrixTensor, checked_model, orders
 from theory.runtime import checks
 from theory.runtime.capacity import require_memory
 from theory.runtime.checks import FloatArray
@@ -24,10 +24,6 @@ from theory.runtime.seeds import checked_seed, trial_rng
 
 PRECISION = np.float32  # half the memory and twice the speed; its rounding is far below N^(−1/2)
 OWN_STREAM = 2**63  # no trial has this number, so a run with the same seed knows nothing of the instance
-
-
-def orders(model: Model) -> list[int]:
-    return sorted(model.Q_terms | model.P_terms)
 
 
 def dense_size(model: Model, N: int) -> float:

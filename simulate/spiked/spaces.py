@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simulate.spiked.instance import Instance, orders
+from simulate.spiked.instance import Instance
 from simulate.tensor import PackedTensor, slab_starts, storage, weigh
-from theory.model import Model, polynomial
+from theory.model import Model, orders, polynomial
 from theory.optimizer import Batches
 from theory.runtime import lanes
 from theory.runtime.checks import FloatArray

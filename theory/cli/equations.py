@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from theory.cli.dmft_settings import model_asked_for
+from theory.cli.model_flags import model_asked_for
 from theory.runtime import files
 from theory.symbolic.dynamics import dmft_equations
 from theory.symbolic.free_entropy import inference

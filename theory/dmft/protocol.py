@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from theory.dmft.collocation import Radau
-from theory.model import MixedSpin, Model, SpikedMatrixTensor
+from theory.model import MixedSpin, Model, SpikedMatrixTensor, orders
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.transitions import static_temperature
@@ -33,15 +33,14 @@ class Protocol:
         weights = {} if weights is None else weights
         if not isinstance(weights, Mapping):
             raise ValueError(f"weights must map orders to functions of time, like {{3: f}}, not {weights!r}.")
-        orders = sorted({*model.Q_terms, *model.P_terms})
         for k in weights:
-            if k not in orders:
-                raise ValueError(f"weights has the order {k!r}, but the model's orders are {orders}.")
+            if k not in orders(model):
+                raise ValueError(f"weights has the order {k!r}, but the model's orders are {orders(model)}.")
         listed = list(breakpoints) if np.iterable(breakpoints) else [] if breakpoints is None else breakpoints
         start = math.inf if start_temperature is None else start_temperature
         protocol = cls(
             temperature=_schedule("temperature", temperature),
-            weights={k: _schedule(f"weights[{k}]", weights[k]) for k in orders if k in weights},
+            weights={k: _schedule(f"weights[{k}]", weights[k]) for k in orders(model) if k in weights},
             breakpoints=np.unique(checks.numbers("breakpoints", listed, least=0)),
             start_beta=1 / checks.number("start_temperature", start, above=0, infinite=True),
         )
