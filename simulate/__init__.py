@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from theory.runtime.lazy import exports
 
 if TYPE_CHECKING:
+    from simulate import halting as halting
     from simulate import phase_retrieval as phase_retrieval
     from simulate.comparison import prediction as prediction
     from simulate.plots.spiked import plot_runs as plot_runs
@@ -19,6 +20,7 @@ _HOMES = {
     "Runs": "simulate.spiked.runs",
     "amp": "simulate.spiked.algorithms",
     "descend": "simulate.spiked.algorithms",
+    "halting": "simulate.halting",
     "load": "simulate.results",
     "phase_retrieval": "simulate.phase_retrieval",
     "plot_runs": "simulate.plots.spiked",

@@ -7,7 +7,10 @@ from theory.runtime import files
 
 KINDS = SETTING_KINDS | {
     "Descents": "simulate.phase_retrieval.descent",
+    "HaltingTimes": "simulate.halting.result",
+    "MomentTest": "simulate.halting.universality",
     "Runs": "simulate.spiked.runs",
+    "ScalingScan": "simulate.halting.universality",
     "Scan": "simulate.phase_retrieval.scans",
 }
 

@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from theory.runtime import lanes
 from theory.runtime.checks import FloatArray
 from theory.runtime.compiled import inlined, kernel
-from theory.runtime.lanes import Lanes, load, prefetch, store, total
+from theory.runtime.lanes import Lanes, load, load_as, prefetch, store, total
 
 Index: TypeAlias = NDArray[np.int64]
 Four: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
@@ -72,8 +72,9 @@ def _four_rows(
     sum0 = sum1 = sum2 = sum3 = 0.0 * load(x, 0)
     for n in range(length):
         for line in range(4):
-            prefetch(c, at + 4 * n + line + AHEAD)
-        c0, c1, c2, c3 = load(c, at + n), load(c, at + second + n), load(c, at + third + n), load(c, at + fourth + n)
+            prefetch(c, at + 4 * n + line + AHEAD, x)
+        c0, c1 = load_as(c, at + n, x), load_as(c, at + second + n, x)
+        c2, c3 = load_as(c, at + third + n, x), load_as(c, at + fourth + n, x)
         values = load(x, n)
         sum0, sum1, sum2, sum3 = sum0 + c0 * values, sum1 + c1 * values, sum2 + c2 * values, sum3 + c3 * values
         store(by_last, n, load(by_last, n) + c0 * factors[0] + c1 * factors[1] + c2 * factors[2] + c3 * factors[3])
@@ -81,16 +82,19 @@ def _four_rows(
 
 
 @kernel
-def _gradient(
+def packed_gradient(
     c: FloatArray, order: int, first: int, last: int, x: FloatArray, work: FloatArray, out: FloatArray
 ) -> None:
     """out becomes the gradient of slabs ``first`` to ``last``, whose entries c begins with.
 
-    The part through the last index is summed in the layout of x. The rest keeps whole lanes for each coordinate,
-    which spares a sum across the lanes in every row.
+    c may have a narrower type than x. ``work`` has out.size + len(x) lanes, and ends with the part of the gradient
+    through the last index, in the layout of x. The rest keeps whole lanes for each coordinate, which spares a sum
+    across the lanes in every row.
     """
     width, flat, zero = c.shape[1], x.ravel(), 0.0 * load(x, 0)
     by_other, by_last = work[: out.size], work[out.size :]
+    for n in range(len(work)):
+        store(work, n, 0.0)
     index, outer, at = np.zeros(order, np.int64), order - 2, 0
     index[0] = first
     while index[0] < last:
@@ -201,7 +205,7 @@ class PackedTensor:
 
         def part(slabs: tuple[int, int]) -> FloatArray:
             out = np.empty(x.size)
-            _gradient(
+            packed_gradient(
                 self.slabs(*slabs), self.order, *slabs, padded, lanes.table(x.size + len(padded), self.c.dtype), out
             )
             return out

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from simulate.cli import halting_flags
 from theory.cli.main import add_model_flags
 from theory.runtime.command import Command, Parser, count, dispatch
 
@@ -33,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             _retrieval_flags,
             "phase_retrieval:run",
         ),
+        *halting_flags.COMMANDS,
     ]
     return dispatch("simulate", "Descent algorithms at finite N.", commands, argv)
 

@@ -1,11 +1,10 @@
 """Gradient descent on the sphere, from a random start."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from simulate.phase_retrieval.hessian import Law, spectrum
 from simulate.phase_retrieval.loss import Loss
@@ -89,7 +88,7 @@ def descend(
     settings: dict[str, Any] = {"N": N, "steps": checks.integer("steps", steps, least=0), "step": step}
     settings |= {"orthogonal": bool(orthogonal), "seed": checked_seed(seed)}
     tasks = [settings | {"M": M, "loss": loss, "hessian": bool(hessian), "trial": trial} for trial in range(trials)]
-    workers = replace(workers, n_jobs=min(effective_n_jobs(n_jobs), at_once))
+    workers = workers.at_most(at_once)
     results = [outcome.unwrap() for outcome in workers.map(_trial, tasks, label="Phase retrieval", kinds={})]
     return Descents(alpha=M / N, a0=loss.a0, **settings, **stacked(results))
 

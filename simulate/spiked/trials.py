@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from simulate.spiked.instance import Instance, dense_size, direction
 from simulate.spiked.runs import Runs
@@ -95,14 +94,13 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
     plan, at_once = _with_method(plan, method, instance)
     per_trial = 8.0 * (4 * plan.steps + plan.kept.size**2 + (plan.N if instance or plan.hessian else 0) + 500)
     require_memory(f"The result of {trials} trials of {plan.steps} steps", 2 * trials * per_trial, "ask for fewer")
-    cores = effective_n_jobs(workers.n_jobs)
-    processes = 1 if instance else min(cores, at_once, trials)
+    workers = replace(workers, local=instance is not None)
+    processes = 1 if instance else min(workers.cores, at_once, trials)
     data = instance.fingerprint() if instance and workers.store else None
-    function = partial(_trial, run, instance, cores // processes)
+    function = partial(_trial, run, instance, workers.cores // processes)
     tasks = [{"plan": plan, "trial": trial, "data": data} for trial in range(trials)]
     results = [
-        outcome.unwrap()
-        for outcome in replace(workers, n_jobs=processes).map(function, tasks, label="Trials", kinds={})
+        outcome.unwrap() for outcome in workers.at_most(processes).map(function, tasks, label="Trials", kinds={})
     ]
     return Runs(
         **{

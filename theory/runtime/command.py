@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, NoReturn
 
@@ -26,12 +27,15 @@ class Parser(argparse.ArgumentParser):
     def add_workers(self) -> None:
         self.add_argument("--jobs", type=count, default=-1, metavar="N", help="worker processes (default: all cores)")
         self.add_argument("--store", metavar="DIR", help="keep finished pieces here, and resume from them")
+        self.add_argument("--scheduler", metavar="ADDRESS", help="send the work to the dask cluster at this address")
 
     def run(self, command: Callable[[argparse.Namespace], None], argv: Sequence[str] | None) -> int:
         """Parse, call the command, and turn what it raises into a line on stderr and an exit code."""
         arguments = self.parse_args(argv)
         try:
-            command(arguments)
+            address = getattr(arguments, "scheduler", None)
+            with nullcontext() if address is None else resolve_name("theory.runtime.cluster:cluster")(address):
+                command(arguments)
         except (ValueError, SolverError, OSError) as error:
             print(f"{self.prog}: error: {error}", file=sys.stderr)
             return BAD_ARGUMENTS if isinstance(error, ValueError) else FAILED

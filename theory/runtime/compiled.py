@@ -16,9 +16,12 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_m
 
 @cache
 def _digest(folder: Path) -> str:
-    """A fingerprint of every file that a kernel in ``folder`` can inline."""
+    """A fingerprint of every file that a kernel in ``folder`` can inline: there, or in the package above."""
     here = Path(__file__)
-    sources = [path.read_bytes() for path in [*sorted(folder.glob("*.py")), here, here.with_name("lanes.py")]]
+    above = folder.parent.glob("*.py") if (folder.parent / "__init__.py").exists() else ()
+    sources = [
+        path.read_bytes() for path in [*sorted([*folder.glob("*.py"), *above]), here, here.with_name("lanes.py")]
+    ]
     return hashlib.sha256(b"".join(source for source in sources if b"compiled" in source)).hexdigest()[:12]
 
 

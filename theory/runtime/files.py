@@ -42,15 +42,19 @@ def writable_file(name: str, path: PathLike) -> Path:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the place of ``path`` only once it is complete."""
-    target = writable_file("path", path)
+def replacing(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of ``path`` only once it is complete.
+
+    One that can be made again, in a folder known to be writable, need not be ``durable`` against a power cut.
+    """
+    target = writable_file("path", path) if durable else Path(path)
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
@@ -58,7 +62,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
 def encode(value: Any, arrays: dict[str, Any]) -> Any:
     """The JSON form of nested dataclasses, named tuples and containers. Arrays go into ``arrays``."""
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         name = f"array{len(arrays)}"
         arrays[name] = value
         return {"array": name}
@@ -69,7 +73,12 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
         return {"pairs": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
     if isinstance(value, list | tuple):
         return [encode(item, arrays) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+    plain = value.item() if isinstance(value, np.generic) else value
+    if isinstance(plain, complex):
+        return {"complex": [plain.real, plain.imag]}
+    if not isinstance(plain, str | int | float | None):
+        raise ValueError(f"A {type(value).__name__} cannot be stored; numbers, strings, arrays and dicts of them can.")
+    return plain
 
 
 def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
@@ -79,6 +88,8 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
         return value
     if "array" in value:
         return arrays[value["array"]]
+    if "complex" in value:
+        return complex(*value["complex"])
     if "pairs" in value:
         return dict(_decode(value["pairs"], arrays, kinds))
     if value["kind"] not in kinds:
@@ -87,11 +98,11 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
     return resolve_name(f"{kinds[value['kind']]}:{value['kind']}")(**fields)
 
 
-def save(path: PathLike, result: Any) -> None:
+def save(path: PathLike, result: Any, durable: bool = True) -> None:
     arrays: dict[str, Any] = {}
     header = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
     arrays[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with replacing(path) as file:
+    with replacing(path, durable) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 

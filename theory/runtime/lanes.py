@@ -23,16 +23,25 @@ WIDTH = BYTES // 8  # of doubles
 Lanes: TypeAlias = FloatArray
 
 
-def table(rows: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Rows of zeroed lanes, aligned: lanes that straddle two cache lines take twice as long."""
-    spare = np.zeros((rows + 1) * BYTES, np.uint8)
+def table(rows: int, dtype: DTypeLike = np.float64, width: int | None = None) -> NDArray[Any]:
+    """Rows of zeroed lanes, aligned: lanes that straddle two cache lines take twice as long.
+
+    ``width`` is for a narrow type that `load_as` widens.
+    """
+    size = BYTES if width is None else width * np.dtype(dtype).itemsize
+    spare = np.zeros(rows * size + BYTES, np.uint8)
     skip = -spare.ctypes.data % BYTES
-    return spare[skip : skip + rows * BYTES].reshape(rows, BYTES).view(dtype)
+    return spare[skip : skip + rows * size].reshape(rows, size).view(dtype)
 
 
 def load(array: FloatArray, row: int) -> Lanes:
     """Row ``row`` of a C-contiguous array whose rows are lanes."""
     return np.array(array[row])
+
+
+def load_as(array: NDArray[Any], row: int, like: FloatArray) -> Lanes:
+    """A row of as many entries as a row of ``like``, converted to its type. Narrow storage is quicker to read."""
+    return np.array(array[row], like.dtype)
 
 
 def store(array: FloatArray, row: int, value: Lanes | float) -> None:
@@ -43,8 +52,8 @@ def total(value: Lanes) -> float:
     return float(value.sum())
 
 
-def prefetch(array: FloatArray, row: int) -> None:
-    """Hint that a row will soon be read. It may lie beyond the array."""
+def prefetch(array: NDArray[Any], row: int, like: FloatArray) -> None:
+    """Hint that `load_as` will soon read a row. It may lie beyond the array."""
 
 
 class _LanesType(types.Type):
@@ -70,23 +79,17 @@ def _filled(context: Any, builder: Any, value: Any, kind: Any, lanes: _LanesType
     return _shuffle(builder, builder.insert_element(empty, scalar, ir.IntType(32)(0)), [0] * lanes.width)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    lanes, data = (
-        _LanesType(signature.args[0].dtype),
-        context.make_array(signature.args[0])(context, builder, arguments[0]).data,
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: int | None = None) -> Any:
+    array = signature.args[0]
+    width, data = width or _LanesType(array.dtype).width, context.make_array(array)(context, builder, arguments[0]).data
+    offset = builder.mul(context.cast(builder, arguments[1], signature.args[1], types.intp), cgutils.intp_t(width))
+    return builder.bitcast(
+        builder.gep(data, [offset]), ir.VectorType(context.get_value_type(array.dtype), width).as_pointer()
     )
-    offset = builder.mul(
-        context.cast(builder, arguments[1], signature.args[1], types.intp), cgutils.intp_t(lanes.width)
-    )
-    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(lanes).as_pointer())
 
 
-def _is_table(array: Any) -> bool:
-    return (
-        isinstance(array, types.Array)
-        and isinstance(array.dtype, types.Float)
-        and (array.ndim, array.layout) == (2, "C")
-    )
+def _is_table(array: Any, kinds: Any = types.Float) -> bool:
+    return isinstance(array, types.Array) and isinstance(array.dtype, kinds) and (array.ndim, array.layout) == (2, "C")
 
 
 def _common(*operands: Any) -> _LanesType | None:
@@ -96,13 +99,26 @@ def _common(*operands: Any) -> _LanesType | None:
 
 type_callable(load)(lambda _: lambda array, row: _LanesType(array.dtype) if _is_table(array) else None)
 type_callable(store)(lambda _: lambda array, row, value: types.none if _is_table(array) else None)
-type_callable(prefetch)(lambda _: lambda array, row: types.none if _is_table(array) else None)
+type_callable(load_as)(
+    lambda _: (
+        lambda array, row, like: _LanesType(like.dtype) if _is_table(array, types.Number) and _is_table(like) else None
+    )
+)
+type_callable(prefetch)(lambda _: lambda array, row, like: types.none if _is_table(array, types.Number) else None)
 type_callable(total)(lambda _: lambda value: value.dtype if _common(value) else None)
 
 
 @lower_builtin(load, types.Array, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.load(_address(context, builder, signature, arguments), align=4)
+
+
+@lower_builtin(load_as, types.Array, types.Integer, types.Array)
+def _load_as(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    stored, lanes = signature.args[0].dtype, signature.return_type
+    row = builder.load(_address(context, builder, signature, arguments, lanes.width), align=stored.bitwidth // 8)
+    widen = builder.sitofp if isinstance(stored, types.Integer) else builder.fpext
+    return row if stored == lanes.dtype else widen(row, context.get_value_type(lanes))
 
 
 @lower_builtin(store, types.Array, types.Integer, types.Any)
@@ -112,9 +128,10 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_builtin(prefetch, types.Array, types.Integer)
+@lower_builtin(prefetch, types.Array, types.Integer, types.Array)
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+    width = _LanesType(signature.args[2].dtype).width
+    address = builder.bitcast(_address(context, builder, signature, arguments, width), cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
     read, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
     builder.call(

@@ -1,9 +1,10 @@
 """Tables and figures, for the terminal and for files."""
 
+import codecs
 import csv
-import io
 import logging
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -58,10 +59,19 @@ def new_figure(size: tuple[float, float]) -> "Figure":
 
 
 def write_csv(path: files.PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
     with files.replacing(path) as file:
-        file.write(text.getvalue().encode())
+        writer = csv.writer(codecs.getwriter("utf-8")(file, "replace"), lineterminator="\n")
+        writer.writerows([_as_text(x) if isinstance(x, str) else x for x in row] for row in chain([header], rows))
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would take text that starts with one of these signs for a formula."""
+    return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def verbatim(text: str) -> str:
+    """A user's text as a label. Matplotlib reads $…$ as mathematics, and hides a label that starts with _."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
+import joblib
 import numpy as np
 
 from theory.runtime import checks, files
@@ -16,6 +19,8 @@ from theory.runtime.progress import reporting
 from theory.runtime.threads import one_thread
 from theory.runtime.version import __version__
 
+_NESTED = joblib.parallel.SequentialBackend(nesting_level=1)  # the work inside a task stays in its process
+QUEUED = 4096  # tasks that a cluster gets at once, so that workers which join late find some
 Value = TypeVar("Value")
 
 
@@ -27,9 +32,9 @@ class Outcome(Generic[Value]):
     failure: str = ""
 
     def unwrap(self) -> Value:
-        if self.value is None:
+        if self.failure:
             raise SolverError(self.failure)
-        return self.value
+        return cast(Value, self.value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,12 +44,25 @@ class Workers:
     n_jobs: int = 1  # −1 is every core that this process may use
     store: files.PathLike | None = None
     progress: bool = False
+    local: bool = False  # stay on this machine even under joblib's dask backend
 
     def __post_init__(self) -> None:
         if self.n_jobs != -1:
             checks.integer("n_jobs", self.n_jobs, least=1)
         if self.store is not None:
             files.writable_folder("store", self.store)
+
+    @property
+    def remote(self) -> bool:
+        return not self.local and hasattr(joblib.parallel.get_active_backend()[0], "client")
+
+    @property
+    def cores(self) -> int:
+        """Of this machine. A task on a cluster may count on one."""
+        return 1 if self.remote else joblib.cpu_count() if self.n_jobs == -1 else self.n_jobs
+
+    def at_most(self, processes: int) -> Self:
+        return replace(self, n_jobs=min(self.cores, processes))
 
     def map(
         self, function: Callable[..., Value], tasks: Sequence[Mapping[str, Any]], *, label: str, kinds: files.Kinds
@@ -53,22 +71,48 @@ class Workers:
 
         A value in the store is used again only for the same label, task and release. Failures are not stored.
         """
-        from joblib import Parallel, delayed, effective_n_jobs
-
         outcomes: dict[int, Outcome[Value]] = {}
         paths = [] if self.store is None else [Path(self.store, _name(label, task)) for task in tasks]
         for n, path in enumerate(paths):
             with suppress(FileNotFoundError, ValueError):  # a damaged piece is computed again
                 outcomes[n] = Outcome(files.load(path, kinds))
-        left = [n for n in range(len(tasks)) if n not in outcomes]
-        pool = Parallel(min(effective_n_jobs(self.n_jobs), max(len(left), 1)), return_as="generator_unordered")
-        with reporting(label, self.progress) as report:
-            for n, outcome in pool(delayed(_attempt)(n, function, tasks[n]) for n in left):
+        # As one object, since dask would scatter large arguments, and lose them with the worker that holds them.
+        calls = [partial(_attempt, __version__, n, function, task) for n, task in enumerate(tasks) if n not in outcomes]
+        with reporting(label, self.progress) as report, closing(self._run(calls)) as finished:
+            for n, outcome in finished:
                 outcomes[n] = outcome
                 if paths and not outcome.failure:
-                    files.save(paths[n], outcome.value)
+                    files.save(paths[n], outcome.value, durable=False)
                 report(len(outcomes) / len(tasks), f"{len(outcomes)} of {len(tasks)}")
         return [outcomes[n] for n in range(len(tasks))]
+
+    def _run(self, calls: Sequence[Callable[[], Value]]) -> Generator[Value, None, None]:
+        """In any order."""
+        if calls and self.remote:
+            pool = joblib.Parallel(-1, return_as="generator_unordered", pre_dispatch=QUEUED)
+        elif min(self.cores, len(calls)) > 1:
+            pool = joblib.Parallel(self.cores, return_as="generator_unordered")
+        else:
+            with one_thread():
+                yield from (call() for call in calls)
+            return
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on an early exit
+            yield from pool(joblib.delayed(call)() for call in calls)
+
+
+def checked_key(key: Any, store: files.PathLike | None) -> str | None:
+    """We cannot see what a user's function depends on, so the user has to say when its results change."""
+    if not isinstance(key, str) and not (key is None and store is None):
+        raise ValueError(f'key must name the version of your function for the store, such as key="v1"; not {key!r}.')
+    return key
+
+
+def identity(function: Any) -> str:
+    """What does tell two functions apart: their names, and any arguments that ``partial`` has bound."""
+    if isinstance(function, partial):
+        return f"{identity(function.func)}({joblib.hash((function.args, function.keywords))})"
+    return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
 def stacked(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -76,8 +120,12 @@ def stacked(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return {name: np.array([result[name] for result in results]) for name in results[0]}
 
 
-def _attempt(n: int, function: Callable[..., Value], task: Mapping[str, Any]) -> tuple[int, Outcome[Value]]:
-    with one_thread():
+def _attempt(
+    release: str, n: int, function: Callable[..., Value], task: Mapping[str, Any]
+) -> tuple[int, Outcome[Value]]:
+    if release != __version__:
+        raise ValueError(f"A worker has release {__version__} of spiked-dmft, and this program has {release}.")
+    with one_thread(), joblib.parallel_config(backend=_NESTED):
         try:
             return n, Outcome(function(**task))
         except SolverError as error:

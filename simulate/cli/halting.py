@@ -1,0 +1,125 @@
+"""The commands ``python -m simulate qr``, ``cg``, ``spin-glass`` and ``mnist``."""
+
+from argparse import Namespace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simulate import halting
+from simulate.halting.moments import Moments
+from simulate.halting.result import HaltingTimes, moment_rows, moment_table, write_trials
+from simulate.plots.halting import SIZE
+from theory.runtime import checks, files
+from theory.runtime.errors import SolverError
+from theory.runtime.output import Outputs, bare_figure, write_csv
+
+CURVE_POINTS = 8  # looser tolerances that a run passes anyway, for the accuracy curve
+REHEARSAL = {"trials": 1, "max_steps": 1, "store": None, "progress": False}  # finds bad settings before any long work
+Groups = Mapping[str, Sequence[dict[str, Any]]]  # the settings of the samples that one moment test compares, by title
+
+
+def qr(arguments: Namespace) -> None:
+    group = [{"N": arguments.N, "ensemble": name} for name in arguments.ensemble]
+    _run(halting.qr, arguments, {f"N = {arguments.N}": group}, [1e-10], 1e-5, 16_000)
+
+
+def cg(arguments: Namespace) -> None:
+    from simulate.halting.conjugate_gradient import scaling_width
+
+    N = arguments.N or (500 if arguments.paper else 200)
+    groups = {
+        f"N = {N}, M = {M}": [
+            {"N": N, "M": M, "ensemble": name, "method": arguments.method} for name in arguments.ensemble
+        ]
+        for M in arguments.M or [scaling_width(N), N][: 1 if arguments.method == "tridiagonal" else 2]
+    }
+    _run(halting.cg, arguments, groups, [1e-10], 1e-1, 16_000)
+
+
+def spin_glass(arguments: Namespace) -> None:
+    N = arguments.N or (400 if arguments.paper else 75)
+    shared = {"N": N} | {name: getattr(arguments, name) for name in ("fields", "unit_variance", "tangent_step")}
+    groups = {
+        f"N = {N}, step {step:g}": [shared | {"step": step, "couplings": law} for law in arguments.couplings]
+        for step in arguments.step
+    }
+    _run(halting.spin_glass, arguments, groups, [0.3], 5.0, 10_000)
+
+
+def mnist(arguments: Namespace) -> None:
+    shared = {name: getattr(arguments, name) for name in ("batch_size", "data", "samples", "hidden")}
+    stochastic = arguments.batch_size not in (None, arguments.samples)
+    eps, loosest = ([0.03, 0.01, 0.005], 0.1) if stochastic else ([0.7, 0.1, 0.01, 0.005], 2.0)
+    _run(
+        halting.mnist,
+        arguments,
+        {f"step {step:g}": [shared | {"step": step}] for step in arguments.step},
+        eps,
+        loosest,
+        5000,
+    )
+
+
+def _run(
+    experiment: Callable[..., HaltingTimes],
+    arguments: Namespace,
+    groups: Groups,
+    eps: list[float],
+    loosest: float,
+    paper_trials: int,
+) -> None:
+    asked = np.unique(checks.numbers("eps", arguments.eps or eps, above=0))[::-1]
+    curve = [float(f"{x:.1g}") for x in np.geomspace(max(loosest, asked[0]), asked[-1], CURVE_POINTS)]
+    tolerances = np.unique([*asked, *(x for x in curve if x > asked[-1])])[::-1]
+    shared = {name: getattr(arguments, name) for name in ("seed", "max_steps", "store")} | {
+        "eps": tolerances,
+        "trials": arguments.trials or (paper_trials if arguments.paper else arguments.quick_trials),
+        "n_jobs": arguments.jobs,
+        "progress": True,
+    }
+    stem = arguments.command.replace("-", "_")
+    outputs = Outputs.checked(arguments.out, stem)
+    saved, trials = (files.writable_file("--out", outputs.csv.with_name(stem + end)) for end in (".npz", "_trials.csv"))
+    for settings in (settings for group in groups.values() for settings in group):
+        experiment(**settings, **shared | REHEARSAL)
+    whole = {title: [experiment(**settings, **shared) for settings in group] for title, group in groups.items()}
+    files.save(saved, [result for group in whole.values() for result in group])
+    keep = np.isin(tolerances, asked)
+    shown = {
+        title: [replace(one, eps=asked, times=one.times[:, keep], accuracy=one.accuracy[:, keep]) for one in group]
+        for title, group in whole.items()
+    }
+    results = [result for group in shown.values() for result in group]
+    write_trials(trials, results)
+    _write_moments(outputs, whole)
+    figure = bare_figure((2 * SIZE[0], len(groups) * SIZE[1]))
+    for title, (left, right) in zip(groups, figure.subplots(len(groups), 2, squeeze=False), strict=True):
+        halting.plot_fluctuations(shown[title], left).set_title(title)
+        halting.plot_accuracy(whole[title], right)
+        print(title, _verdict(shown[title]), sep="\n", end="\n\n")
+    outputs.save_figure(figure)
+    if asked.size > 1 and "step" in arguments and len(results) == len(groups):
+        print(halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), end="\n\n")
+    print("Wrote", ", ".join(map(str, [*outputs, trials, saved])))
+    if all(np.isnan(result.times).all() for result in results):
+        raise SolverError("No run halted; try a smaller step, a larger eps or a larger --max-steps.")
+
+
+def _verdict(group: list[HaltingTimes]) -> str:
+    """Across ensembles at each tolerance, or across the tolerances of a single ensemble."""
+    if len(group) > 1:
+        return "\n\n".join(
+            repr(halting.moment_test(one)) for one in zip(*(r.by_tolerance() for r in group), strict=True)
+        )
+    return repr(halting.moment_test(group)) if np.size(group[0].eps) > 1 else moment_table(group)  # type: ignore[arg-type]
+
+
+def _write_moments(outputs: Outputs, groups: Mapping[str, list[HaltingTimes]]) -> None:
+    results = [result for group in groups.values() for result in group]
+    accuracies = [
+        pair for one in results for pair in zip(*map(one.accuracy_curve().get, ("mean", "median")), strict=True)
+    ]
+    rows = [(*row, *map(float, pair)) for row, pair in zip(moment_rows(results), accuracies, strict=True)]
+    write_csv(outputs.csv, ("label", "eps", *Moments._fields, "accuracy_mean", "accuracy_median"), rows)
