@@ -12,6 +12,7 @@ KINDS = SETTING_KINDS | {
     "Runs": "simulate.spiked.runs",
     "ScalingScan": "simulate.halting.universality",
     "Scan": "simulate.phase_retrieval.scans",
+    "Spectrum": "simulate.phase_retrieval.hessian",
 }
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from theory.dmft.solve import solve_dmft as solve_dmft
     from theory.dmft.threshold import Threshold as Threshold
     from theory.dmft.threshold import measure_threshold as measure_threshold
+    from theory.grids import Sweep as Sweep
+    from theory.grids import sweep as sweep
     from theory.landscape.counting import complexity as complexity
     from theory.landscape.counting import energies as energies
     from theory.landscape.hessian import hessian_spectrum as hessian_spectrum
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from theory.plots.landscape import plot_minima as plot_minima
     from theory.plots.landscape import plot_stability as plot_stability
     from theory.results import load as load
+    from theory.runtime.cluster import cluster as cluster
     from theory.runtime.errors import SolverError as SolverError
     from theory.symbolic.dynamics import dmft_equations as dmft_equations
     from theory.symbolic.precise import precise_snr as precise_snr
@@ -53,9 +56,11 @@ _HOMES = {
     "Solution": "theory.dmft.solution",
     "SolverError": "theory.runtime.errors",
     "SpikedMatrixTensor": "theory.model",
+    "Sweep": "theory.grids",
     "Threshold": "theory.dmft.threshold",
     "amp_phase": "theory.amp.inference",
     "bayes_optimal": "theory.amp.inference",
+    "cluster": "theory.runtime.cluster",
     "complexity": "theory.landscape.counting",
     "critical_snr": "theory.lines",
     "dmft_equations": "theory.symbolic.dynamics",
@@ -80,6 +85,7 @@ _HOMES = {
     "solve_dmft": "theory.dmft.solve",
     "state_evolution": "theory.amp.inference",
     "static_temperature": "theory.transitions",
+    "sweep": "theory.grids",
     "tensor_annealing": "theory.dmft.protocol",
     "threshold_states": "theory.landscape.threshold_states",
 }

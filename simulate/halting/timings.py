@@ -44,9 +44,9 @@ def read_timings(path: files.PathLike, *, column: str | int | None = None, decim
 def _times(rows: list[Row], column: str | int | None, decimal: str | None) -> tuple[list[float], str]:
     if not rows:
         raise ValueError("the file is empty")
-    numeric = [row.numeric() for row in rows]
     if rows[0].cells == ["", *map(str, range(len(rows[0].cells) - 1))]:  # pandas's header for columns without names
-        numeric[0] = frozenset()
+        rows = [rows[0]._replace(comment=True), *rows[1:]]
+    numeric = [row.numeric() for row in rows]
     if not any(numeric):
         last = rows[-1]
         raise ValueError(

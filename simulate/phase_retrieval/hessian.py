@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from simulate.phase_retrieval.loss import Loss
-from theory.runtime import checks
+from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
 from theory.runtime.roots import root
 
@@ -60,7 +60,9 @@ def _resolvent(law: Law, loss: Loss) -> tuple[Callable[[float], FloatArray], flo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spectrum:
+class Spectrum(files.Saved):
+    alpha: float
+    a0: float | None
     lower_edge: float
     outlier: float  # NaN if there is none
     outlier_overlap: float  # squared, of its eigenvector with the signal
@@ -85,11 +87,15 @@ def spectrum(law: Law, alpha: float, *, a0: float | None = None) -> Spectrum:
     edge = root(lambda g: alpha * law.mean(u(g) ** 2) - 1, 0.0, top)
     found: dict[str, Any] = {"lower_edge": eigenvalue(edge), "strength": strength(edge)}
     if strength(edge) <= 1:
-        return Spectrum(**found, outlier=math.nan, outlier_overlap=0.0)
+        return Spectrum(alpha=alpha, a0=loss.a0, **found, outlier=math.nan, outlier_overlap=0.0)
     g = root(lambda g: strength(g) - 1, 0.0, edge)
     room = 1 - alpha * law.mean(u(g) ** 2)
     return Spectrum(
-        **found, outlier=eigenvalue(g), outlier_overlap=room / (room + alpha * law.mean((u(g) * law.y) ** 2))
+        alpha=alpha,
+        a0=loss.a0,
+        **found,
+        outlier=eigenvalue(g),
+        outlier_overlap=room / (room + alpha * law.mean((u(g) * law.y) ** 2)),
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.model import Model, checked_model, matched_model, polynomial
-from theory.runtime import checks
+from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
 from theory.runtime.roots import UNIT_GRID, rising_roots
 
@@ -14,12 +14,16 @@ ESTIMATORS = ("bayes", "ml")
 MAX_STEPS = 10**6
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class StateEvolution:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class StateEvolution(files.Saved):
     model: Model
     estimator: str
     m: FloatArray  # overlap of the estimate with the signal, from step 0 on
     q: FloatArray  # its squared length
+
+    def __repr__(self) -> str:
+        path = f"m goes from {self.m[0]:.6g} to {self.m[-1]:.6g} in {self.m.size - 1} steps"
+        return f"<State evolution of {self.estimator} AMP for {self.model}: {path}>"
 
 
 def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: str = "bayes") -> StateEvolution:
@@ -52,7 +56,7 @@ def free_entropy(model: Model, m: ArrayLike) -> FloatArray:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BayesOptimal:
+class BayesOptimal(files.Saved):
     """The optimal estimator, and AMP from an infinitesimal positive overlap. Extensive quantities are divided by N."""
 
     model: Model

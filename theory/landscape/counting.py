@@ -13,7 +13,7 @@ from theory.landscape import kac_rice
 from theory.landscape.kac_rice import ARRAYS, Latitude
 from theory.landscape.threshold_states import threshold_states
 from theory.model import Model, checked_model, polynomial
-from theory.runtime import checks
+from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
 from theory.runtime.roots import root
 
@@ -66,7 +66,7 @@ def conditioned(model: Model, m: Any, energy: Any) -> Latitude:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Energies:
+class Energies(files.Saved):
     """Landmarks of the energy on the equator m = 0, at zero temperature."""
 
     model: Model

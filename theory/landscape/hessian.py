@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.model import Model, checked_model
-from theory.runtime import checks
+from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
 
 
 @dataclass(frozen=True, kw_only=True)
-class HessianSpectrum:
+class HessianSpectrum(files.Saved):
     """A semicircle, and at most one eigenvalue outside it."""
 
     model: Model

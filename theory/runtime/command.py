@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -32,6 +33,7 @@ class Parser(argparse.ArgumentParser):
     def run(self, command: Callable[[argparse.Namespace], None], argv: Sequence[str] | None) -> int:
         """Parse, call the command, and turn what it raises into a line on stderr and an exit code."""
         arguments = self.parse_args(argv)
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as SLURM sends it at the time limit
         try:
             address = getattr(arguments, "scheduler", None)
             with nullcontext() if address is None else resolve_name("theory.runtime.cluster:cluster")(address):
@@ -42,6 +44,11 @@ class Parser(argparse.ArgumentParser):
         except KeyboardInterrupt:
             print(f"{self.prog}: interrupted", file=sys.stderr)
             return INTERRUPTED
+        except MemoryError:
+            print(f"{self.prog}: error: the request does not fit in memory; make it smaller.", file=sys.stderr)
+            return BAD_ARGUMENTS
+        finally:
+            signal.signal(signal.SIGTERM, before)
         return 0
 
 

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import signal
 import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -91,14 +93,22 @@ class Workers:
         if calls and self.remote:
             pool = joblib.Parallel(-1, return_as="generator_unordered", pre_dispatch=QUEUED)
         elif min(self.cores, len(calls)) > 1:
-            pool = joblib.Parallel(self.cores, return_as="generator_unordered")
+            pool = joblib.Parallel(self.cores, return_as="generator_unordered", initializer=_ignore_ctrl_c)
         else:
             with one_thread():
                 yield from (call() for call in calls)
             return
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on an early exit
-            yield from pool(joblib.delayed(call)() for call in calls)
+            try:
+                yield from pool(joblib.delayed(call)() for call in calls)
+            except BrokenExecutor as error:
+                raise SolverError("A worker process died, perhaps for lack of memory; try fewer jobs.") from error
+
+
+def _ignore_ctrl_c() -> None:
+    """A terminal sends it to the workers too. The parent stops them, and speaks for them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def checked_key(key: Any, store: files.PathLike | None) -> str | None:
