@@ -31,7 +31,7 @@ class Checkpoint:
         if other := _what_differs(stored, fresh, protocol):
             raise ValueError(f"checkpoint: {str(self.path)!r} holds {other}; name another file, or delete this one.")
         self.kept_until = stored.history.end
-        if stored.order.cell_nodes < fresh.order.cell_nodes:
+        if stored.order.cell_nodes < fresh.order.cell_nodes or stored.order.quiet < fresh.order.quiet:
             return fresh
         return replace(fresh, order=stored.order, history=stored.history)
 

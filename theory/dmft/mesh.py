@@ -2,7 +2,8 @@
 
 Next to the diagonal the cells are fixed in the lag. They are the same in every strip, so that their errors do not
 vary in time: aging amplifies those that do. In the past the cells are fixed in t′, and they split and merge to follow
-what happened there. Sheared cells join the two kinds. The cells that move in t′ make up the *zone*.
+what happened there. Sheared cells join the two kinds. The cells that move in t′ make up the *zone*. In a very old
+glass the sheared cells reach down to short lags and grow with the age, so that each strip is a scaled copy of the last.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from theory.dmft.collocation import Radau
 from theory.dmft.history import History
-from theory.dmft.order import Order
+from theory.dmft.order import QUIET, Order
 from theory.dmft.plane import CELL, Cells, Plane, fraction, values_at
 from theory.runtime.checks import FloatArray
 
@@ -23,6 +24,9 @@ RELEASE = 0.3
 LAG_WIDTH = 1.7  # of a cell fixed in the lag, in ln(lag + micro)
 SHEAR_WIDTH = 1.5  # of a sheared cell, in ln(lag/age)
 PIECE_WIDTH = 0.85  # of one Gauss rule, in the same units; narrower ones change nothing
+RATIO = 1.6  # by which the age grows in a self-similar strip. Shorter strips are more, and amplify noise more
+SIMILAR_WIDTH = 1.1  # of a self-similar cell, likewise
+SIMILAR_FROM = 1e3  # the lag, in shortest time scales, up to which cells stay fixed beside self-similar ones
 MAX_SPLITS = 5
 
 
@@ -91,6 +95,7 @@ class Mesher:
 
     history: History
     order: Order
+    self_similar: bool = False
 
     @property
     def plane(self) -> Plane:
@@ -99,6 +104,11 @@ class Mesher:
     @cached_property
     def start(self) -> float:
         return float(self.plane.t[-1])
+
+    @property
+    def _release(self) -> float:
+        """Self-similar cells that are fixed in t′ line up with old strips, where the solution has its small kinks."""
+        return RATIO**-3 if self.self_similar else RELEASE
 
     @cached_property
     def _far(self) -> Cells:
@@ -112,7 +122,7 @@ class Mesher:
     def _widest_zone(self) -> float:
         if self.start == self.history.jumps[-1]:
             return 0.0
-        return float(self.start - self._old_top - RELEASE * (self.start - self.plane.t[-2]))
+        return float(self.start - self._old_top - self._release * (self.start - self.plane.t[-2]))
 
     def longest_step(self) -> float:
         return self._widest_zone + 2 * self.history.micro
@@ -151,17 +161,23 @@ class Mesher:
         fixed = self.plane.last_cells["lag"][self.plane.last_cells["speed"] == 0] if zone else np.zeros(1)
         regular = micro * np.expm1(width * np.arange(np.log1p(zone / micro) // width + 1))
         fixed = np.append(fixed, regular[regular > 1.001 * fixed[-1]])
-        fixed = fixed[fixed <= zone / 2]
+        fixed = fixed[fixed <= min(zone / 2, SIMILAR_FROM * micro if self.self_similar else np.inf)]
 
         # Sheared edges are evenly spaced in ln(lag/age), both at the start of the strip and at its end. The age
         # counts from the latest event that the zone can have left behind.
-        reach = zone / (1 - RELEASE) + 2 * micro + np.array([[0], [h]])
+        reach = zone / (1 - self._release) + 2 * micro + np.array([[0], [h]])
         span = np.array([[fixed[-1], zone], [fixed[-1], zone + h]]) + micro
         logit = np.log(span / (reach - span))
-        count = int(np.ceil(np.diff(logit).mean() / SHEAR_WIDTH)) if zone else 1
-        sheared = reach / (1 + np.exp(-logit[:, :1] - np.diff(logit) * np.arange(1, count) / count)) - micro
+        if self.self_similar:  # counted from the far edge, of whose motion only the nearest two take a share
+            depth = np.arange((np.diff(logit[0]).item() - 0.4) // SIMILAR_WIDTH, 0, -1)
+            places = logit[0, 1] - SIMILAR_WIDTH * depth + (logit[:, 1:] - logit[0, 1]) * np.maximum(1 - depth / 2.5, 0)
+        else:
+            count = int(np.ceil(np.diff(logit).mean() / SHEAR_WIDTH)) if zone else 1
+            places = logit[:, :1] + np.diff(logit) * np.arange(1, count) / count
+        sheared = reach / (1 + np.exp(-places)) - micro
         lag = np.concatenate([fixed, sheared[0], [zone]])
-        speed = np.concatenate([np.zeros(fixed.size), np.clip((sheared[1] - sheared[0]) / h, 0.01, 0.99), [1.0]])
+        inner_speeds = np.clip((sheared[1] - sheared[0]) / h, 0 if self.self_similar else 0.01, 0.99)
+        speed = np.concatenate([np.zeros(fixed.size), inner_speeds, [1.0]])
 
         cells = np.zeros(lag.size - 1, CELL)
         cells["lag"], cells["past"], cells["speed"] = lag[:-1], self.start - lag[:-1], speed[:-1]
@@ -187,8 +203,9 @@ class Mesher:
         pairs = self._between(edges[:-2], edges[2:])
         unequal = abs(np.diff(np.log(cells["width"]))) > np.log(30)  # the pair's nodes could miss the narrow cell
         roughness = np.where(unequal | np.isin(edges[1:-1], self.history.jumps), np.inf, self._roughness(pairs))
+        tol = min(self.order.merge_tol, QUIET) if self.self_similar else self.order.merge_tol
         keep, free = np.ones(cells.size, bool), np.ones(cells.size, bool)
         for n in np.argsort(roughness):
-            if roughness[n] < self.order.merge_tol and free[n] and free[n + 1]:
+            if roughness[n] < tol and free[n] and free[n + 1]:
                 cells[n], keep[n + 1], free[n : n + 2] = pairs[n], False, False
         return cells[keep]

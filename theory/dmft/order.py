@@ -6,6 +6,8 @@ from typing import Self
 
 MIN_TOL, MAX_TOL = 1e-10, 1e-2
 MAX_NOISE = 1e-4
+LONG_SPAN = 5e6  # in shortest time scales; beyond this, aging needs strips that are scaled copies of each other
+QUIET = 1e-10  # the errors of Newton's method and of merged cells that such strips can bear
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +18,11 @@ class Order:
     cell_tol: float  # for those in t′; smaller, because a moving cell turns them into noise in t
     merge_tol: float  # for two cells to become one; smaller again, so that they do not split and merge in turn
     newton_tol: float
+
+    @property
+    def quiet(self) -> bool:
+        """Whether Newton's errors are small enough for self-similar strips to pay."""
+        return self.newton_tol <= QUIET
 
     def loosened(self, noise: float) -> Self:
         """Refining cannot remove the noise of aging, and would add to it. So would coarser merges."""
@@ -41,10 +48,10 @@ def choose_order(tol: float, span: float, extra: int) -> Order:
         time_tol=5 * tol,
         cell_tol=tol,
         merge_tol=0.3 * min(tol, 10.0 ** (1 - level)),
-        newton_tol=max(min(tol, 1e-5) / 100, 1e-12),
+        newton_tol=max(min(tol / 100, 1e-7 if span < LONG_SPAN else QUIET), 1e-12),
     )
 
 
-def aging_noise(span: float) -> float:
+def aging_noise(span: float, quiet: bool) -> float:
     """The size of the Legendre tails that remain after aging for ``span`` shortest time scales; an empirical law."""
-    return float(min(1e-7 * (span / 3e5) ** 2.5, MAX_NOISE))
+    return float(min(1e-7 * (span / (3e6 if quiet else 3e5)) ** 2.5, MAX_NOISE))

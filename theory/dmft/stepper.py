@@ -19,6 +19,7 @@ MAX_ATTEMPTS = 25
 MAX_NODES = 1400  # in a row; the work space grows as the square
 MAX_STRIPS = 5000
 COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
+YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
 
 
@@ -28,11 +29,12 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         raise SolverError(f"the run needs more than {MAX_STRIPS} strips; try a larger tol or a smoother schedule")
     if past.end > past.jumps[-1] and _jumps_at_end(problem, past):
         past = _restarted(past)
-    fresh_noise = _aging_noise(past)
+    fresh_noise = _aging_noise(past, order)
     noise = past.noise.max(initial=fresh_noise)
+    even_step = _self_similar_step(past, t_max) if fresh_noise and order.quiet else 0.0
     order = order.loosened(noise)
-    mesher = mesh.Mesher(past, order)
-    h = min(past.next_step, mesher.longest_step(), _overlap_step(problem, past, order))
+    mesher = mesh.Mesher(past, order, self_similar=bool(even_step))
+    h = min(even_step or past.next_step, mesher.longest_step(), _overlap_step(problem, past, order))
     cells, most_growth = None, 2.5
     for _ in range(MAX_ATTEMPTS):
         if fresh_noise >= MAX_NOISE and h < COLLAPSE * (past.end - past.jumps[-1]):
@@ -60,6 +62,18 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
             )
             return _restarted(done) if at_break else done
     raise SolverError("no step meets the tolerance; try a larger tol, and declare any jumps as breakpoints")
+
+
+def _self_similar_step(past: History, t_max: float) -> float:
+    """The step of a geometric sequence that ends on t_max; 0 while the glass is young, or needs much shorter steps.
+
+    Aging is nearly invariant under a change of clock, so it amplifies whatever tells one strip from the next, by a
+    factor of about 2 in each. When the strips are scaled copies, their errors are too, and there is little to amplify.
+    """
+    age = past.end - past.jumps[-1]
+    final = t_max - past.jumps[-1]
+    step = final / mesh.RATIO ** max(math.ceil(math.log(final / age, mesh.RATIO) - 1.2), 0) * (1 + 1e-12) - age
+    return step if age > YOUNG * past.micro and past.next_step > 0.5 * step else 0.0
 
 
 def _end_of_step(protocol: Protocol, past: History, order: Order, h: float, t_max: float) -> tuple[float, bool]:
@@ -117,13 +131,13 @@ def _restarted(past: History) -> History:
     return replace(past, jumps=np.append(past.jumps, past.end), next_step=past.micro)
 
 
-def _aging_noise(past: History) -> float:
+def _aging_noise(past: History, order: Order) -> float:
     """The level of noise by the end of the next strip, or 0 if R has no part that ages."""
     age = past.end - past.jumps[-1]
     lag = np.array([age / 4])
     if not age or abs(lag * values_at(past.plane, past.end, lag, past.end - lag)[1]).item() < 3e-3 * past.micro:
         return 0.0
-    return aging_noise(1.5 * age / past.micro)
+    return aging_noise(1.5 * age / past.micro, order.quiet)
 
 
 def _overlap_step(problem: Problem, past: History, order: Order) -> float:
