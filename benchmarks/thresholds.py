@@ -2,7 +2,8 @@
 
     python benchmarks/thresholds.py [--random COUNT] [--jobs N]
 
-The exit code is 1 if a value misses the line by more than its error bar, or by 0.1% at T = 0 and 0.3% at T > 0.
+The exit code is 1 if a value misses the line by more than its error bar, or by 0.01% at T = 0. On the grid, which keeps
+away from the noses of the lines, the limit at T > 0 is 0.03%; at random points it is 0.3%.
 """
 
 import argparse
@@ -27,12 +28,12 @@ def random_point(seed):
     return int(rng.choice([3, 4, 5, 8])), float(np.exp(rng.uniform(np.log(0.05), np.log(10 if heat < 1 else 1)))), heat
 
 
-def measure(p, deltap, temperature):
+def measure(p, deltap, temperature, warm_limit):
     start = time.perf_counter()
     measured = theory.measure_threshold(p, deltap, temperature=temperature)
     exact = float(theory.critical_snr("langevin", p, deltap, temperature=temperature))
     miss, bar = 100 * (measured.snr / exact - 1), 100 * measured.error / exact
-    verdict = "ok" if abs(miss) < min(bar, 0.3 if temperature else 0.1) else "WRONG"
+    verdict = "ok" if abs(miss) < min(bar, warm_limit if temperature else 0.01) else "WRONG"
     return exact, round(miss, 4), round(bar, 4), len(measured.runs), round(time.perf_counter() - start, 1), verdict
 
 
@@ -42,7 +43,10 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     points = [random_point(seed) for seed in range(arguments.random)] if arguments.random else GRID
-    tasks = [{"p": p, "deltap": deltap, "temperature": heat} for p, deltap, heat in points]
+    tasks = [
+        {"p": p, "deltap": deltap, "temperature": heat, "warm_limit": 0.3 if arguments.random else 0.03}
+        for p, deltap, heat in points
+    ]
     outcomes = Workers(n_jobs=arguments.jobs, progress=True).map(measure, tasks, label="Points", kinds={})
     rows = [point + (x.value or ("",) * 5 + (x.failure,)) for point, x in zip(points, outcomes, strict=True)]
     print(table(("p", "deltap", "T", "analytic", "miss, %", "error bar, %", "runs", "seconds", ""), rows))

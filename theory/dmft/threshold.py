@@ -20,6 +20,9 @@ from theory.runtime.sweeps import Workers
 ROUGH, FINE, LONG = 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's shortest time scale
 MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
 HALF_GAP = 2e-3  # in ln λ, between the two fine runs of a pair
+NEAREST, FARTHEST = 0.01, 0.12  # likewise, between two rough runs that give a slope
+SLOPE_ERROR = 0.04  # relative, of that slope
+DEEP = 0.8  # the largest Tχ for which that slope serves
 MARGIN = 0.012  # in ln λ, above a zero, where the growth must be beyond doubt
 SHALLOW_GAIN = 1.5e-3  # a glass that has barely formed shows a gain of this size that is not there
 AIM, WORST = 2e-3, 5e-3  # relative error bars: above the first a long run follows, above the second we decline
@@ -98,8 +101,18 @@ class _Search:
                 return last.log_snr - last.gain / slope
         raise self.decline("λχ stays close to 1 over a wide range, as it does at the nose of a re-entrant line")
 
-    def refine(self, guess: float) -> tuple[float, float]:
-        """ln λ of the zero near a guess, and its error."""
+    def first_step(self, guess: float) -> tuple[_Point, float]:
+        """A fine run at the guess, and the slope of ln(λχ) there. The slope is 0 unless the glass is deep, where the
+        bias of rough runs is smooth enough to cancel between two of them."""
+        if not NEAREST < abs(self.seen[-1].log_snr - self.seen[-2].log_snr) < FARTHEST:
+            self.points(ROUGH, self.seen[-1].log_snr + 2 * NEAREST)
+        rough = self.seen[-2:]
+        (fine,) = self.points(FINE, guess)
+        deep = all(not x.response.paramagnet and self.temperature * x.response.chi < DEEP for x in (*rough, fine))
+        return fine, deep * (rough[1].gain - rough[0].gain) / (rough[1].log_snr - rough[0].log_snr)
+
+    def by_pairs(self, guess: float) -> tuple[float, float, float]:
+        """ln λ of the zero near a guess, the slope there, and the error, from fine runs alone."""
         for _ in range(MAX_PAIRS):
             low, high = self.points(FINE, guess - HALF_GAP, guess + HALF_GAP)
             slope = (high.gain - low.gain) / (2 * HALF_GAP)
@@ -108,16 +121,23 @@ class _Search:
             shift = min(max(-(low.gain + high.gain) / (2 * slope), -0.1), 0.1)
             guess += shift
             if abs(shift) < 5 * HALF_GAP * slope + HALF_GAP:
-                break
+                return guess, slope, (max(low.response.error, high.response.error) + shift**2) / slope
+        raise self.decline("the runs do not close in on one value")
+
+    def refine(self, guess: float) -> tuple[float, float]:
+        """ln λ of the zero near a guess, and its error."""
+        fine, slope = self.first_step(guess)
+        if slope > 0.3 and abs(shift := -fine.gain / slope) < HALF_GAP:
+            guess, error = guess + shift, fine.response.error / slope + SLOPE_ERROR * abs(shift)
         else:
-            raise self.decline("the runs do not close in on one value")
-        error = max(low.response.error, high.response.error) / slope + shift**2 / slope
+            guess, slope, error = self.by_pairs(guess - fine.gain / slope if slope > 0.3 else guess)
+        shallow = self.temperature * self.seen[-1].response.chi > 0.9
         if error > AIM:
             (long,) = self.points(LONG, guess)
             shift = -long.gain / slope
             guess, error = guess + shift, long.response.error / slope + 0.2 * abs(shift)
         if error < WORST:
-            self.confirm(guess, slope, shallow=self.temperature * high.response.chi > 0.9)
+            self.confirm(guess, slope, shallow)
         return guess, error
 
     def confirm(self, zero: float, slope: float, shallow: bool) -> None:

@@ -14,7 +14,9 @@ from theory.dmft.fast_response import fast_response
 def test_the_measured_threshold_meets_the_analytic_line(p, deltap, temperature):
     measured = measure_threshold(p=p, deltap=deltap, temperature=temperature)
     exact = critical_snr("langevin", p, deltap, temperature=temperature)
-    assert abs(measured.snr - exact) < min(measured.error, (3e-3 if temperature else 1e-3) * exact)
+    assert abs(measured.snr - exact) < min(
+        measured.error, (3e-3 if temperature == 0.906 else 3e-4 if temperature else 1e-4) * exact
+    )  # 0.906 is at a nose
     assert measured.error < 3e-3 * exact
     assert {(run.model.p, run.model.deltap, run.temperature) for run in measured.runs} == {(p, deltap, temperature)}
 
