@@ -86,7 +86,7 @@ if __name__ == "__main__":
     theory.solve_dmft(**CASES["escape"], t_max=1)  # compile
     if arguments.dynamite:
         header = "t_max", "DYNAMITE, s", "ours, s", "ratio", "error of mu, theirs / ours", "of C(t, 0)"
-        print(table(header, [against_dynamite(arguments.dynamite, t) for t in arguments.t_max or (1e2, 1e3)]))
+        print(table(header, [against_dynamite(arguments.dynamite, t) for t in arguments.t_max or (1e2, 1e3, 1e4)]))
     else:
         rows = [scaling(name, t) for name in CASES for t in arguments.t_max or (1e2, 1e3, 1e4, 1e5, 1e6)]
         print(table(("case", "t_max", "strips", "seconds", "peak MB", "error of energy", "largest error"), rows))

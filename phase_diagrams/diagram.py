@@ -1,13 +1,14 @@
 """A computed phase diagram, and its table and files."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from theory.lines import critical_snr
-from theory.runtime import files
+from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
 from theory.runtime.output import new_figure, table, write_csv
 
@@ -73,11 +74,12 @@ class PhaseDiagram(files.Saved):
             f"The diagram has no line {line!r}" + (f" at temperature {temperature}." if temperature else ".")
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw on ``ax``, or on a new pyplot figure, and return the axes."""
-        from phase_diagrams.drawing import SIZE, draw
+    def plot(self, ax: "Axes | None" = None, *, without: Sequence[str] = ()) -> "Axes":
+        """Draw on ``ax``, or on a new pyplot figure, and return the axes. ``without`` names lines to leave out."""
+        from phase_diagrams.drawing import LINES, SIZE, draw
 
-        return draw(self, ax or new_figure(SIZE).add_subplot())
+        hidden = {checks.choice("Each line in without", line, LINES) for line in without}
+        return draw(self, ax or new_figure(SIZE).add_subplot(), hidden)
 
     def to_csv(self, path: files.PathLike) -> None:
         """A row for each measured or simulated point, and for each point of an analytic line where that line exists."""

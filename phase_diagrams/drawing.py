@@ -1,5 +1,6 @@
 """The figure. Lightness, hatching and dashes carry the meaning, so that it survives grey print."""
 
+from dataclasses import replace
 from itertools import cycle, product
 from typing import Any
 
@@ -28,7 +29,12 @@ LINES: dict[str, dict[str, Any]] = {
 WARM = [(VERMILION, "o"), (PURPLE, "^"), ("#8C510A", "D"), (GREEN, "v")]  # for each temperature in turn
 
 
-def draw(diagram: PhaseDiagram, ax: Axes) -> Axes:
+def draw(diagram: PhaseDiagram, ax: Axes, hidden: set[str]) -> Axes:
+    diagram = replace(
+        diagram,
+        temperatures=() if "langevin" in hidden else diagram.temperatures,
+        points=tuple(point for point in diagram.points if point.line not in hidden),
+    )
     top = max(1.25 * np.nanmax([c.snr[0] for c in diagram.curves if c.line in ("gradient_flow", "langevin")]), 2.0)
     top = max([top, *(1.1 * trials.snr for trials in diagram.trials)])
     ax.set(xscale="log", yscale="log", xlim=diagram.deltap, ylim=(BOTTOM, top))
@@ -39,8 +45,8 @@ def draw(diagram: PhaseDiagram, ax: Axes) -> Axes:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)) if decades > 0.9 else MaxNLocator(6))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
-    regions = _shade(diagram, ax, top)
-    entries = _lines(diagram, ax) + _points(diagram, ax) + _trials(diagram, ax) + regions
+    regions = _shade(diagram, ax, top, hidden)
+    entries = _lines(diagram, ax, hidden) + _points(diagram, ax) + _trials(diagram, ax) + regions
     ax.legend(
         handles=entries,
         loc="upper left",
@@ -51,11 +57,11 @@ def draw(diagram: PhaseDiagram, ax: Axes) -> Axes:
         handlelength=2.8,
     )
     _name_phases(diagram, ax, top)
-    _magnify(diagram, ax, top)
+    _magnify(diagram, ax, top, hidden)
     return ax
 
 
-def _shade(diagram: PhaseDiagram, ax: Axes, top: float) -> list[Any]:
+def _shade(diagram: PhaseDiagram, ax: Axes, top: float, hidden: set[str]) -> list[Any]:
     """Fill the regions that exist in the range, for Langevin's first temperature, and return them for the legend."""
     deltap = np.unique(np.concatenate([np.geomspace(*diagram.deltap, 1000), *(c.deltap for c in diagram.curves)]))
 
@@ -64,7 +70,7 @@ def _shade(diagram: PhaseDiagram, ax: Axes, top: float) -> list[Any]:
         snr = np.interp(np.log(deltap), np.log(curve.deltap), curve.snr)
         return np.where(np.isnan(snr), missing, snr)
 
-    it, flow = along("it", 0.0), along("gradient_flow", 1.0)
+    it, flow = along("it", 0.0), np.ones(deltap.size) if "gradient_flow" in hidden else along("gradient_flow", 1.0)
     possible = np.clip(it, BOTTOM, 1)
     regions: list[tuple[str, Any, Any, dict[str, Any]]] = [("easy", flow, top, {"fc": "#F6FBF1"})]
     if diagram.temperatures:
@@ -125,7 +131,7 @@ def _warm_styles(diagram: PhaseDiagram) -> dict[float, tuple[str, str]]:
     return dict(zip(diagram.temperatures, cycle(WARM), strict=False))
 
 
-def _lines(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
+def _lines(diagram: PhaseDiagram, ax: Axes, hidden: set[str]) -> list[Any]:
     drawn = []
     for line, style in LINES.items():
         if line == "langevin":
@@ -134,7 +140,7 @@ def _lines(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
                 drawn += ax.plot(*_broken(diagram.curve(line, heat)), label=f"Langevin, $T = {heat:g}$", **look)
                 for edge in ("langevin_reentrance", "langevin_reentrance_bottom"):
                     ax.plot(*_broken(diagram.curve(edge, heat)), **look)
-        elif (diagram.curve(line).snr > BOTTOM).any():
+        elif line not in hidden and (diagram.curve(line).snr > BOTTOM).any():
             artists = ax.plot(*_broken(diagram.curve(line)), **style)
             drawn += artists if "label" in style else []
     return drawn
@@ -179,7 +185,7 @@ def _trials(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
     return drawn
 
 
-def _magnify(diagram: PhaseDiagram, ax: Axes, top: float) -> None:
+def _magnify(diagram: PhaseDiagram, ax: Axes, top: float, hidden: set[str]) -> None:
     """An inset on the tip of the hybrid-hard region, if that region is too thin to be seen."""
     spinodal = diagram.curve("algorithmic_spinodal")
     if not np.isnan(spinodal.snr[-1]) or not (spinodal.snr > 1).any():
@@ -190,8 +196,8 @@ def _magnify(diagram: PhaseDiagram, ax: Axes, top: float) -> None:
         return
     xlim = max(0.5 * deltap, diagram.deltap[0]), min(1.2 * deltap, diagram.deltap[1])
     inset = ax.inset_axes((0.69, 0.68, 0.295, 0.3), xlim=xlim, ylim=(1 - 0.35 * (snr - 1), 1 + 1.5 * (snr - 1)))
-    _shade(diagram, inset, top)
-    _lines(diagram, inset)
+    _shade(diagram, inset, top, hidden)
+    _lines(diagram, inset, hidden)
     inset.tick_params(labelsize=7, length=2, pad=1.5)
     inset.locator_params(nbins=4)
     ax.add_patch(

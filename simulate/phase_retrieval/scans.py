@@ -10,10 +10,11 @@ import numpy as np
 from simulate.phase_retrieval.descent import descend
 from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
+from theory.runtime.output import table
 from theory.runtime.seeds import checked_seed
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Scan(files.Saved):
     N: int
     a0: float | None
@@ -24,6 +25,11 @@ class Scan(files.Saved):
     success: FloatArray  # the fraction of free descents that find the signal
     strength: FloatArray  # of the threshold states; they have an outlier where it exceeds 1
     strength_error: FloatArray
+
+    def __repr__(self) -> str:
+        names = ("alpha", "success", "strength", "strength_error")
+        rows = table(names, zip(*(getattr(self, name) for name in names), strict=True))
+        return f"Phase retrieval at N = {self.N}, {self.trials} trials of {self.steps} steps\n{rows}"
 
     def threshold(self) -> tuple[float, float]:
         """The α at which the strength passes 1 and its standard error, by interpolation; NaN if it does not."""

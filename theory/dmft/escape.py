@@ -13,13 +13,14 @@ from theory.model import Model, SpikedMatrixTensor
 from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
+from theory.runtime.output import table
 from theory.runtime.sweeps import Workers
 
 ABOVE = np.geomspace(0.1, 1.0, 8)  # the default values of 1/Δ₂, as their relative distance from the threshold
 MIN_POINTS = 4
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class EscapeTimes(files.Saved):
     """The first times at which |m| = level, and the fit t = amplitude · (1/Δ₂ − divergence)^(−exponent).
 
@@ -40,6 +41,11 @@ class EscapeTimes(files.Saved):
     exponent: float
     amplitude: float
     measured: Threshold | None  # from measure_threshold, unless that declined
+
+    def __repr__(self) -> str:
+        title = f"Escapes from m0 = {self.m0:g} at p = {self.p}, deltap = {self.deltap:g}, T = {self.temperature:g}"
+        rows = table(("snr", "time", ""), zip(self.snr, self.times, self.notes, strict=True))
+        return f"{title}\n{rows}\nfit: {self.amplitude:.4g} (snr - {self.divergence:.4f})^-{self.exponent:.3f}"
 
 
 def escape_times(

@@ -1,0 +1,192 @@
+"""Time and memory of every public call and command: cold, warm, and at ten times the size.
+
+    python benchmarks/everything.py [WORD ...]
+
+Words select the cases that contain them. *Cold* is a fresh process with no compiled code on disk, imports included.
+*Warm* is a second call in that process, or a second run of a command. The growth is the time at size 10 n over that at
+n, and the memory is the peak of the largest process. It takes about ten minutes, and fails if a public name has no case.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+
+import phase_diagrams
+import simulate
+import theory
+from theory.runtime.output import table
+
+SETUP = """
+import io, json, sys, time
+start = time.perf_counter()
+import numpy as np, theory, simulate, phase_diagrams
+from simulate import halting
+model, opt = theory.SpikedMatrixTensor.from_snr(4, snr=3.1, deltap=0.7), theory.Optimizer(0.07, temperature=0.2)
+spread = lambda n, low=0.1, high=3: np.linspace(low, high, n)
+models = lambda n: [theory.SpikedMatrixTensor.from_snr(4, snr=x, deltap=0.7) for x in spread(n, 3, 6)]
+gumbel = lambda n: np.random.default_rng(n).gumbel(9, 1, n)
+def halving(x):
+    while True:
+        yield (x := x / 2)
+def drawn(where):
+    where.figure.savefig(io.BytesIO())
+for n in map(int, sys.argv[2:]):
+    exec(sys.argv[1])
+    print(json.dumps(time.perf_counter() - start))
+    start = time.perf_counter()
+"""
+RUN = "r = theory.solve_dmft(model, m0=1e-6, t_max=30); "
+CALLS = {  # name: (n, code)
+    "solve_dmft, glass, t_max": (3000, "theory.solve_dmft(theory.MixedSpin({3: 0.3, 5: 0.2}), t_max=n)"),
+    "solve_dmft, escape, t_max": (3000, "theory.solve_dmft(model, m0=1e-30, t_max=n)"),
+    "solve_dmft, annealing, t_max": (
+        100,
+        "theory.solve_dmft(model, m0=1e-4, temperature=1, weights=theory.tensor_annealing(model, strength=30, tau=7), t_max=n)",
+    ),
+    "Solution.C, R, chi, points": (10**4, RUN + "t = spread(n, 0, 30); r.C(t, t / 3), r.R(t, t / 3), r.chi(t, t / 3)"),
+    "save and load, files": (10, RUN + "[(r.save('r.npz'), theory.load('r.npz')) for _ in range(n)]"),
+    "plot_dynamics, runs": (1, RUN + "drawn(theory.plot_dynamics([r] * n))"),
+    "measure_threshold, deltap": (1, "theory.measure_threshold(4, 0.3 * n, temperature=0.2)"),
+    "slow_growth, t": (100, "theory.slow_growth(4, 0.7, t=n)"),
+    "escape_times, -log10 m0": (
+        3,
+        "drawn(theory.plot_escape_times(theory.escape_times(4, 0.7, m0=0.1**n, snr=[3.3, 4, 5, 6])))",
+    ),
+    "solve_discrete, steps": (150, "theory.solve_discrete(model, opt, m0=0.3, steps=n)"),
+    "critical_snr, points": (100, "[theory.critical_snr(line, 4, spread(n)) for line in theory.lines.LINES]"),
+    "complexity, points": (10**5, "theory.complexity(model, spread(n, -0.9, 0.9), spread(n, -3, -1))"),
+    "states and energies, models": (
+        30,
+        "[(theory.threshold_states(m, 0.3), theory.recovered_state(m), theory.energies(m), theory.hessian_spectrum(m, m=0.5, mu=6)) for m in models(n)]",
+    ),
+    "transition temperatures, models": (
+        30,
+        "[(theory.dynamical_temperature(m), theory.static_temperature(m)) for m in models(n)]",
+    ),
+    "AMP phases, models": (
+        30,
+        "[(theory.amp_phase(m), theory.bayes_optimal(m), theory.free_entropy(m, 0.5)) for m in models(n)]",
+    ),
+    "state_evolution, steps": (10**4, "theory.state_evolution(model, steps=n)"),
+    "dmft_equations, series order": (2, "theory.dmft_equations(model).series(n, temperature=0.5, m0=0.3)"),
+    "precise_snr, precise_state, digits": (
+        30,
+        "theory.precise_snr('it', 4, 0.1, digits=n), theory.precise_state(theory.recovered_state(model), digits=n)",
+    ),
+    "landscape plots, deltap": (
+        1,
+        "d = 0.3 * n; [drawn(x) for x in (theory.plot_complexity(4, d), theory.plot_final_errors(4, d), theory.plot_stability(4), theory.plot_minima(model))]",
+    ),
+    "sweep, points": (10**4, "theory.sweep(lambda x: x, {'x': range(n)}).array()"),
+    "sweep with a store, points": (
+        10**3,
+        "theory.sweep(lambda x: x, {'x': range(n)}, store='s', key=str(time.time()))",
+    ),
+    "descend, dense, N": (
+        15,
+        "simulate.descend(model, opt, N=n, m0=0.3, steps=30, trials=2, method='dense', check_step=False)",
+    ),
+    "descend, lazy, steps": (
+        8,
+        "r = simulate.descend(model, opt, N=10**9, m0=0.3, steps=n); drawn(simulate.plot_runs(r, simulate.prediction(r)))",
+    ),
+    "amp on an Instance, N": (15, "simulate.amp(simulate.Instance.sample(model, n), m0=0.3, steps=30)"),
+    "phase_retrieval.scan, N": (24, "simulate.phase_retrieval.scan(n, [3, 9], steps=500, trials=4)"),
+    "phase_retrieval.descend, N": (50, "simulate.phase_retrieval.descend(n, 7, steps=500, trials=4)"),
+    "phase_retrieval theory, points": (
+        3,
+        "from simulate import phase_retrieval as p; [(p.bbp_threshold(a0=a), p.spectrum(p.Law.random_start(), 5, a0=a)) for a in spread(n)]",
+    ),
+    "halting.qr, N": (70, "[halting.qr(n, name, eps=1e-8, trials=10) for name in ('BE', 'GUE', 'QUE')]"),
+    "halting.cg, N": (120, "[halting.cg(n, 2 * n, name, trials=10) for name in ('PBE', 'LUE')]"),
+    "halting.spin_glass, N": (33, "halting.spin_glass(n, 'uniform', step=0.15, trials=10)"),
+    "halting.mnist, samples": (60, "halting.mnist(step=0.05, samples=n, data='sample', trials=10)"),
+    "halting.experiment, trials": (1000, "halting.experiment(halving, lambda rng: rng.random(), eps=1e-9, trials=n)"),
+    "halting.scan, trials": (
+        300,
+        "s = halting.scan(lambda **how: halting.spin_glass(21, trials=n, **how), step=[0.1], eps=[1, 0.3, 0.1]); drawn(halting.plot_accuracy(s.results))",
+    ),
+    "timings analysis, rows": (
+        10**4,
+        "np.savetxt('t', gumbel(n)); r = halting.read_timings('t'); halting.moment_test(r, r), halting.distances(r), drawn(halting.plot_fluctuations(r))",
+    ),
+    "compute, analytic, p": (3, "d = phase_diagrams.compute(n, dmft=False); d.to_csv('d.csv'); drawn(d.plot())"),
+}
+COMMANDS = [  # (n, words)
+    (1, "phase_diagrams --p 4 --temperature 0.5 --points {}"),
+    (3000, "theory dmft --p 4 --snr 3.1 --deltap 0.7 --m0 1e-8 --t-max {}"),
+    (3, "theory escape --p 4 --deltap 0.7 --snr 3.3 4 5 6 --m0 1e-{}"),
+    (1000, "theory complexity --p 4 --deltap 0.7 --t-max {}"),
+    (2, "theory equations --p 4 --snr 3 --deltap 1 --m0 0.3 --series {}"),
+    (45, "simulate descend --snr 3.1 --deltap 0.7 --method dense --N {}"),
+    (10, "simulate amp --snr 3.1 --deltap 0.7 --N 1e8 --steps {}"),
+    (16, "simulate phase-retrieval --steps 500 --N {}"),
+    (200, "simulate qr --N 100 --trials {}"),
+    (200, "simulate cg --N 100 --trials {}"),
+    (300, "simulate spin-glass --N 60 --trials {}"),
+    (50, "simulate mnist --data sample --trials {}"),
+    (10**4, "simulate timings {}.txt"),
+]
+UNTIMED = {"cluster"}  # it needs a scheduler
+
+
+def measured(folder, *arguments):
+    """Wall time, output and peak megabytes of one process."""
+    environment = os.environ | {"NUMBA_CACHE_DIR": os.path.join(folder, "cache"), "MPLBACKEND": "Agg"}
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)], cwd=folder, env=environment, stdout=out, stderr=errors
+        )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        out.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise RuntimeError(errors.read().strip().splitlines()[-1])
+        return time.perf_counter() - start, out.read(), usage.ru_maxrss / 1000
+
+
+def call(folder, n, code):
+    _, printed, peak = measured(folder, "-c", SETUP, code, n, n, 10 * n)
+    return *map(json.loads, printed.split()), peak
+
+
+def command(folder, n, words):
+    for size in (n, 10 * n) if "timings" in words else ():
+        with open(os.path.join(folder, f"{size}.txt"), "w") as file:
+            file.writelines(f"{(k * 0.618) % 1:.5f} word\n" for k in range(size))
+    runs = [measured(folder, "-m", *words.format(size).split()) for size in (n, n, 10 * n)]
+    return *(run[0] for run in runs), runs[-1][2]
+
+
+def row(name, function, n, what):
+    with tempfile.TemporaryDirectory() as folder:
+        cold, warm, large, peak = function(folder, n, what)
+    cells = name, n, f"{cold:.1f}", f"{warm:.2g}", f"{large:.2g}", f"{large / warm:.1f}", f"{peak:.0f}"
+    print(*cells, sep="  ", file=sys.stderr, flush=True)
+    return cells
+
+
+def uncovered():
+    used = set(re.findall(r"\.(\w+)\(", " ".join(code for _, code in CALLS.values())))
+    packages = theory, simulate, simulate.halting, simulate.phase_retrieval, phase_diagrams
+    public = {
+        name for package in packages for name in package.__all__ if name.islower() and callable(getattr(package, name))
+    }
+    return public - used - UNTIMED
+
+
+if __name__ == "__main__":
+    if missing := uncovered():
+        sys.exit(f"No case for {', '.join(sorted(missing))}.")
+    cases = [(name, call, *case) for name, case in CALLS.items()]
+    cases += [
+        ("python -m " + re.sub(r"(\w+( [a-z][\w-]*)?).* (\S+ \S*)\{.*", r"\1 \3n", words), command, n, words)
+        for n, words in COMMANDS
+    ]
+    rows = [row(*case) for case in cases if any(word in case[0] for word in sys.argv[1:] or [""])]
+    print(table(("case", "n", "cold, s", "warm, s", "at 10 n, s", "growth", "peak MB"), rows))
