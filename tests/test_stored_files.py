@@ -14,13 +14,15 @@ from theory.runtime import files
 
 FOLDER = Path(__file__).parent / "references" / "format_1"
 STORED = {
-    theory: ("solution", "scheduled", "discrete", "threshold", "slow_growth", "escape"),
-    simulate: ("runs", "descents", "scan"),
-    phase_diagrams: ("diagram",),
+    theory: "solution scheduled discrete threshold slow_growth escape sweep threshold_states recovered_state energies "
+    "hessian state_evolution bayes_optimal precise_state",
+    simulate: "runs descents scan spectrum halting_times moment_test scaling_scan",
+    phase_diagrams: "diagram",
 }
+FILES = [(package, name) for package, names in STORED.items() for name in names.split()]
 
 
-@pytest.mark.parametrize(("package", "name"), [(package, name) for package in STORED for name in STORED[package]])
+@pytest.mark.parametrize(("package", "name"), FILES)
 def test_a_stored_file_opens_whole(package, name):
     path, arrays = FOLDER / f"{name}.npz", {}
     description = files.encode(package.load(path), arrays)
@@ -28,6 +30,20 @@ def test_a_stored_file_opens_whole(package, name):
         assert json.dumps(description) == json.dumps(json.loads(stored["header"].tobytes())["result"])
         for key, array in arrays.items():
             np.testing.assert_array_equal(array, stored[key])
+
+
+def test_every_kind_of_result_has_a_stored_file():
+    for package in theory, simulate, simulate.halting, simulate.phase_retrieval, phase_diagrams:
+        for name in package.__all__:
+            getattr(package, name)  # public names load on first use
+    stored = {type(package.load(FOLDER / f"{name}.npz")) for package, name in FILES}
+    assert stored == set(files.Saved.__subclasses__())
+
+
+def test_a_stored_precise_state_keeps_its_digits():
+    energy = theory.load(FOLDER / "precise_state.npz").energy
+    exact = theory.precise_state(theory.threshold_states(theory.SpikedMatrixTensor(3, delta2=0.4, deltap=1)), 60).energy
+    assert abs(energy - exact) < 1e-38
 
 
 def test_a_stored_checkpoint_goes_on(tmp_path):

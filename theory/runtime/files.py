@@ -73,6 +73,10 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
         return {"pairs": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
     if isinstance(value, list | tuple):
         return [encode(item, arrays) for item in value]
+    if getattr(value, "is_Float", False):  # from SymPy
+        return {"digits": str(value)}
+    if getattr(value, "is_Number", False) and str(value) in ("0", "oo", "nan"):  # its exact stand-ins for floats
+        return float(value)
     plain = value.item() if isinstance(value, np.generic) else value
     if isinstance(plain, complex):
         return {"complex": [plain.real, plain.imag]}
@@ -90,6 +94,8 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
         return arrays[value["array"]]
     if "complex" in value:
         return complex(*value["complex"])
+    if "digits" in value:
+        return resolve_name("sympy:Float")(value["digits"], "")
     if "pairs" in value:
         return dict(_decode(value["pairs"], arrays, kinds))
     if value["kind"] not in kinds:

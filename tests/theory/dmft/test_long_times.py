@@ -10,7 +10,7 @@ from sampling import plane_points
 
 import theory
 from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
-from theory.dmft import stepper
+from theory.dmft import mesh, stepper
 
 PURE = MixedSpin({3: 0.5})
 
@@ -41,8 +41,26 @@ def test_the_effective_temperature_is_that_of_the_threshold_states(old_glass):
     assert theory.threshold_states(PURE).effective_temperature == pytest.approx(math.sqrt(3))
 
 
+def test_the_two_spin_closed_form_holds_at_a_hundred_million():
+    run = solve_dmft(SpikedMatrixTensor.from_snr(3, snr=1, deltap=math.inf), t_max=1e8)
+    early = np.geomspace(1e-2, 5e7, 100)
+    s = np.concatenate([early, 1e8 - early])
+    np.testing.assert_allclose(run.C(1e8, s), two_spin.C(1, 0, 1e8, s), atol=1e-6, rtol=0)
+    np.testing.assert_allclose(run.R(1e8, s), two_spin.R(1, 0, 1e8, s), atol=1e-6, rtol=0)
+    assert (2 - run.mu(1e8)) * 1e8 == pytest.approx(3 / 4, rel=0.01)
+
+
+def test_self_similar_strips_keep_the_power_law_and_agree_with_adaptive_ones(old_glass):
+    run = solve_dmft(PURE, t_max=1e7)
+    np.testing.assert_allclose(run.t[-5:] / run.t[-6:-1], mesh.RATIO)
+    t = np.array([1e5, 1e7])
+    early, late = t ** (2 / 3) * (run.energy(t) + 2 / math.sqrt(3))
+    assert late == pytest.approx(early, rel=1e-3)
+    assert run.C(1e6, 5e5) == pytest.approx(old_glass.C(1e6, 5e5), abs=1e-4)
+
+
 def test_a_run_that_noise_would_ruin_stops_with_its_valid_part(monkeypatch):
-    monkeypatch.setattr(stepper, "COLLAPSE", 10)  # the real thing takes t = 1e7 and a minute
+    monkeypatch.setattr(stepper, "COLLAPSE", 10)  # the real thing takes t = 1e8 and minutes
     monkeypatch.setattr(stepper, "MAX_NOISE", 1e-15)
     with pytest.raises(SolverError, match="noise") as failure:
         solve_dmft(PURE, t_max=1e4)
