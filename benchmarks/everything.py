@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import phase_diagrams
 import simulate
@@ -57,7 +58,10 @@ CALLS = {  # name: (n, code)
         "drawn(theory.plot_escape_times(theory.escape_times(4, 0.7, m0=0.1**n, snr=[3.3, 4, 5, 6])))",
     ),
     "solve_discrete, steps": (150, "theory.solve_discrete(model, opt, m0=0.3, steps=n)"),
-    "critical_snr, points": (100, "[theory.critical_snr(line, 4, spread(n)) for line in theory.lines.LINES]"),
+    "critical_snr, points": (
+        100,
+        "from theory.lines import LINES; [theory.critical_snr(x, 4, spread(n)) for x in LINES]",
+    ),
     "complexity, points": (10**5, "theory.complexity(model, spread(n, -0.9, 0.9), spread(n, -3, -1))"),
     "states and energies, models": (
         30,
@@ -165,7 +169,11 @@ def command(folder, n, words):
 
 def row(name, function, n, what):
     with tempfile.TemporaryDirectory() as folder:
-        cold, warm, large, peak = function(folder, n, what)
+        try:
+            cold, warm, large, peak = function(folder, n, what)
+        except RuntimeError as error:
+            print(name, error, sep="  ", file=sys.stderr)
+            return name, n, *["failed"] * 5
     cells = name, n, f"{cold:.1f}", f"{warm:.2g}", f"{large:.2g}", f"{large / warm:.1f}", f"{peak:.0f}"
     print(*cells, sep="  ", file=sys.stderr, flush=True)
     return cells
@@ -181,7 +189,9 @@ def uncovered():
 
 
 if __name__ == "__main__":
-    if missing := uncovered():
+    with ProcessPoolExecutor(1) as pool:  # what this process loads would count in the memory of its children
+        missing = pool.submit(uncovered).result()
+    if missing:
         sys.exit(f"No case for {', '.join(sorted(missing))}.")
     cases = [(name, call, *case) for name, case in CALLS.items()]
     cases += [
@@ -190,3 +200,4 @@ if __name__ == "__main__":
     ]
     rows = [row(*case) for case in cases if any(word in case[0] for word in sys.argv[1:] or [""])]
     print(table(("case", "n", "cold, s", "warm, s", "at 10 n, s", "growth", "peak MB"), rows))
+    sys.exit(any("failed" in cells for cells in rows))

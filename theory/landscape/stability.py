@@ -9,6 +9,7 @@ but only where q = 1 − T/λ really is the plateau.
 """
 
 import math
+from functools import lru_cache
 from itertools import pairwise
 
 from theory.landscape.plateau import plateau_gap, potential
@@ -65,6 +66,7 @@ def langevin(p: int, b: float, temperature: float) -> float:
     return max(_marginal_points(p, b, temperature), default=max(1.0, temperature))
 
 
+@lru_cache(maxsize=1024)  # its two ends are asked for as separate lines
 def reentrant_window(p: int, b: float, temperature: float) -> tuple[float, float]:
     """The ends of a window of growth below `langevin`; NaN if there is none.
 

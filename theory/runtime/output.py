@@ -35,6 +35,7 @@ class Outputs(NamedTuple):
         for path in (self.png, self.pdf):
             with files.replacing(path) as file, rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
                 figure.savefig(file, format=path.suffix[1:], dpi=200)
+            figure.set_layout_engine(None)  # the second file keeps the layout, which costs as much as the drawing
 
 
 def shades(count: int) -> list[Any]:

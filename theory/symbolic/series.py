@@ -1,5 +1,6 @@
 """The exact short-time series, by Picard iteration of the derived equations."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import reduce
@@ -72,13 +73,22 @@ class _Expander:
         )
         terms, power = [], {(0, 0, 0): sympy.Integer(1)}
         for n in range(self.degree + 1):
-            terms.append({key: outer.subs(u, centre) * value for key, value in power.items()})
+            factor = outer.subs(u, centre)
+            terms.append({key: factor * value for key, value in power.items()})
             if (outer := outer.diff(u) / (n + 1)) == 0:
                 break
             power = self.product(power, rest)
         return _sum(terms)
 
     def product(self, one: Powers, other: Powers) -> Powers:
+        if not all(value.is_Rational for value in (*one.values(), *other.values())):
+            return _collected(self._cross_terms(one, other))
+        # Over one denominator, a coefficient costs one greatest common divisor in all, not one for each of its terms.
+        (one, below), (other, under) = _numerators(one), _numerators(other)
+        sums = {key: sum(terms) for key, terms in self._cross_terms(one, other).items()}
+        return {key: sympy.Rational(total, below * under) for key, total in sums.items() if total}
+
+    def _cross_terms(self, one: Powers, other: Powers) -> dict[Any, list[Expr]]:
         by_degree = sorted(other.items(), key=lambda term: sum(term[0]))
         terms = defaultdict(list)
         for (i, j, k), a in one.items():
@@ -86,7 +96,12 @@ class _Expander:
                 if i + j + k + di + dj + dk > self.degree:
                     break
                 terms[i + di, j + dj, k + dk].append(a * b)
-        return _collected(terms)
+        return terms
+
+
+def _numerators(powers: Powers) -> tuple[dict[Any, int], int]:
+    denominator = math.lcm(*(value.q for value in powers.values()))
+    return {key: value.p * (denominator // value.q) for key, value in powers.items()}, denominator
 
 
 def _collected(terms: dict[Any, list[Expr]]) -> Powers:
@@ -104,11 +119,14 @@ def _sum(parts: Any) -> Powers:
 
 def _renamed(powers: Powers, times: tuple[Expr, ...]) -> Powers:
     """The polynomial with these times, or zeros, in the places of t, t′ and s."""
-    return _sum(
-        {tuple(sum(n for n, time in zip(key, times, strict=True) if time == name) for name in TIMES): value}
-        for key, value in powers.items()
-        if not any(n and time == 0 for n, time in zip(key, times, strict=True))
-    )
+    places, terms = [(*TIMES, 0).index(time) for time in times], defaultdict(list)
+    for key, value in powers.items():
+        exponents = [0, 0, 0, 0]  # the last is that of the time 0
+        for place, n in zip(places, key, strict=True):
+            exponents[place] += n
+        if not exponents.pop():
+            terms[tuple(exponents)].append(value)
+    return _collected(terms)
 
 
 def _integrated(powers: Powers, high: Expr, low: Expr) -> Powers:
