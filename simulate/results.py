@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from theory.results import SETTING_KINDS
+from theory import results
 from theory.runtime import files
 
-KINDS = SETTING_KINDS | {
+KINDS = results.KINDS | {  # a sweep may hold results of both packages
     "Descents": "simulate.phase_retrieval.descent",
     "HaltingTimes": "simulate.halting.result",
     "MomentTest": "simulate.halting.universality",
@@ -17,5 +17,5 @@ KINDS = SETTING_KINDS | {
 
 
 def load(path: files.PathLike) -> Any:
-    """A result of this package, as its ``save`` wrote it. Any other file raises ``ValueError``."""
+    """A result of this package or of `theory`, as its ``save`` wrote it. Any other file raises ``ValueError``."""
     return files.load(path, KINDS)

@@ -6,9 +6,12 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import dask
+import distributed.protocol.pickle
 import joblib
 import numpy as np
 import psutil
@@ -80,6 +83,32 @@ def test_two_workers_and_a_cluster_give_the_numbers_of_one(expected, cluster, tm
         assert work() == (here[0], False)
     with cluster.get_client(), joblib.parallel_config(backend="dask"):
         assert work() == (here[0], False)
+
+
+def test_quick_tasks_travel_together_and_a_slow_batch_hands_back_its_rest(cluster, monkeypatch):
+    def slow_once(n):
+        time.sleep(0.6 * (n == 300))
+        return n
+
+    sent, dumps = [], distributed.protocol.pickle.dumps
+
+    def counted(value, **settings):
+        if isinstance(value, dict) and all(isinstance(call, partial) for call in value.values()):
+            sent.append(len(value))
+        return dumps(value, **settings)
+
+    monkeypatch.setattr(cluster_module, "QUEUED", 4)
+    monkeypatch.setattr(distributed.protocol.pickle, "dumps", counted)
+    with theory.cluster(cluster):
+        assert theory.sweep(slow_once, {"n": range(400)}).values == tuple(range(400))
+    assert sent[0] == 1 < max(sent)
+
+
+def test_a_function_that_the_workers_cannot_import_is_named(cluster, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def f(x): return x")
+    monkeypatch.syspath_prepend(tmp_path)
+    with theory.cluster(cluster), pytest.raises(ValueError, match=r"cannot import your function.*only_here"):
+        theory.sweep(import_module("only_here").f, {"x": [1, 2]})
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(expected, cluster, tmp_path):

@@ -1,8 +1,11 @@
 """Sending the package's work to a dask cluster."""
 
+import pickle
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,6 +15,8 @@ from joblib._dask import DaskDistributedBackend
 from theory.runtime.errors import SolverError
 
 CONNECT_SECONDS = 10
+QUEUED = 512  # batches that a cluster gets at once, at least, so that workers which join late find some
+BATCH_SECONDS, MAX_BATCH = 0.1, 200
 
 
 class _Backend(DaskDistributedBackend):  # type: ignore[misc]
@@ -28,11 +33,54 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
         return future
 
     def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, BaseException):
+        if isinstance(out, BaseException) and not isinstance(out, ValueError):  # a bad argument stays one
             raise SolverError(
                 f"The cluster could not finish a task: {type(out).__name__}: {' '.join(str(out).split())}"
             )
         return super().retrieve_result_callback(out)
+
+
+def in_batches(calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+    """The calls' values, in any order. dask spends milliseconds on a task, so calls that prove quick travel together.
+
+    joblib's own batches never grow here, since it counts the wait in the queue as work.
+    """
+    from distributed.protocol.pickle import dumps
+
+    left, seconds = dict(enumerate(calls)), BATCH_SECONDS
+
+    def batches(numbers: list[int]) -> Iterator[Any]:
+        start = 0
+        while start < len(numbers):
+            size = max(1, int(BATCH_SECONDS / max(seconds, BATCH_SECONDS / MAX_BATCH)))
+            yield joblib.delayed(partial(_batch, dumps({n: calls[n] for n in numbers[start : start + size]})))()
+            start += size
+
+    while left:
+        queued, seconds = max(QUEUED, 2 * joblib.effective_n_jobs(-1)), BATCH_SECONDS
+        pool = joblib.Parallel(-1, return_as="generator_unordered", pre_dispatch=queued, batch_size=1)
+        for values, spent in pool(batches(list(left))):
+            seconds = max(spent / len(values), 0.9 * seconds)
+            for n, value in values.items():
+                del left[n]
+                yield value
+
+
+def _batch(pickled: bytes) -> tuple[dict[int, Any], float]:
+    """If the calls turn out slow, the rest are left for the next round, and for other workers."""
+    try:
+        calls = pickle.loads(pickled)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(
+            f"The cluster's workers cannot import your function ({error}); install its module there, send it with "
+            "Client.upload_file, or define the function in the script itself."
+        ) from None
+    values, start = {}, time.monotonic()
+    for n, call in calls.items():
+        values[n] = call()
+        if time.monotonic() - start > 5 * BATCH_SECONDS:
+            break
+    return values, time.monotonic() - start
 
 
 @contextmanager

@@ -62,6 +62,8 @@ def replacing(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
 
 def encode(value: Any, arrays: dict[str, Any]) -> Any:
     """The JSON form of nested dataclasses, named tuples and containers. Arrays go into ``arrays``."""
+    if isinstance(value, np.ma.MaskedArray):
+        return {"masked": encode((value.data, np.ma.getmaskarray(value)), arrays)}
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         name = f"array{len(arrays)}"
         arrays[name] = value
@@ -71,13 +73,17 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
         return {"kind": type(value).__name__, "fields": {name: encode(getattr(value, name), arrays) for name in names}}
     if isinstance(value, Mapping):
         return {"pairs": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
+        return {"list": encode(tuple(value), arrays)}
+    if isinstance(value, tuple):
         return [encode(item, arrays) for item in value]
     if getattr(value, "is_Float", False):  # from SymPy
         return {"digits": str(value)}
     if getattr(value, "is_Number", False) and str(value) in ("0", "oo", "nan"):  # its exact stand-ins for floats
         return float(value)
     plain = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.number) and value.dtype != type(plain):  # narrower than Python's own
+        return {"scalar": encode(plain, arrays), "dtype": value.dtype.name}
     if isinstance(plain, complex):
         return {"complex": [plain.real, plain.imag]}
     if not isinstance(plain, str | int | float | None):
@@ -92,6 +98,12 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
         return value
     if "array" in value:
         return arrays[value["array"]]
+    if "masked" in value:
+        return np.ma.MaskedArray(*_decode(value["masked"], arrays, kinds))
+    if "list" in value:
+        return list(_decode(value["list"], arrays, kinds))
+    if "scalar" in value:
+        return np.dtype(value["dtype"]).type(_decode(value["scalar"], arrays, kinds))
     if "complex" in value:
         return complex(*value["complex"])
     if "digits" in value:

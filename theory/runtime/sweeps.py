@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Generic, Self, TypeVar, cast
 
 import joblib
@@ -17,21 +18,22 @@ import numpy as np
 
 from theory.runtime import checks, files
 from theory.runtime.errors import SolverError
+from theory.runtime.fingerprints import fingerprint
 from theory.runtime.progress import reporting
 from theory.runtime.threads import one_thread
 from theory.runtime.version import __version__
 
 _NESTED = joblib.parallel.SequentialBackend(nesting_level=1)  # the work inside a task stays in its process
-QUEUED = 4096  # tasks that a cluster gets at once, so that workers which join late find some
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Outcome(Generic[Value]):
-    """A task's value, or the message with which it failed."""
+    """A task's value, or the message with which it failed and any part of its work that is valid."""
 
     value: Value | None
     failure: str = ""
+    valid_part: Value | None = None
 
     def unwrap(self) -> Value:
         if self.failure:
@@ -90,16 +92,16 @@ class Workers:
 
     def _run(self, calls: Sequence[Callable[[], Value]]) -> Generator[Value, None, None]:
         """In any order."""
-        if calls and self.remote:
-            pool = joblib.Parallel(-1, return_as="generator_unordered", pre_dispatch=QUEUED)
-        elif min(self.cores, len(calls)) > 1:
-            pool = joblib.Parallel(self.cores, return_as="generator_unordered", initializer=_ignore_ctrl_c)
-        else:
+        if not self.remote and min(self.cores, len(calls)) <= 1:
             with one_thread():
                 yield from (call() for call in calls)
             return
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on an early exit
+            if self.remote:
+                yield from resolve_name("theory.runtime.cluster:in_batches")(calls)  # its module loads dask
+                return
+            pool = joblib.Parallel(self.cores, return_as="generator_unordered", initializer=_ignore_ctrl_c)
             try:
                 yield from pool(joblib.delayed(call)() for call in calls)
             except BrokenExecutor as error:
@@ -112,16 +114,20 @@ def _ignore_ctrl_c() -> None:
 
 
 def checked_key(key: Any, store: files.PathLike | None) -> str | None:
-    """We cannot see what a user's function depends on, so the user has to say when its results change."""
+    """We cannot see all that a user's function depends on, so the user has to say when its results change."""
     if not isinstance(key, str) and not (key is None and store is None):
         raise ValueError(f'key must name the version of your function for the store, such as key="v1"; not {key!r}.')
     return key
 
 
 def identity(function: Any) -> str:
-    """What does tell two functions apart: their names, and any arguments that ``partial`` has bound."""
+    """What tells two functions apart in a store: the name, the code, and all the values that they carry along."""
+    return f"{name_of(function)} {fingerprint(function)}"
+
+
+def name_of(function: Any) -> str:
     if isinstance(function, partial):
-        return f"{identity(function.func)}({joblib.hash((function.args, function.keywords))})"
+        return name_of(function.func)
     return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
@@ -139,7 +145,7 @@ def _attempt(
         try:
             return n, Outcome(function(**task))
         except SolverError as error:
-            return n, Outcome(None, str(error))
+            return n, Outcome(None, str(error), error.solution)
 
 
 def _name(label: str, task: Mapping[str, Any]) -> str:
