@@ -22,6 +22,7 @@ OVERSIZED = [
     "simulate descend --snr 2 --deltap 1 --N 2500 --method dense",
     "simulate descend --snr 2 --deltap 1 --N 1e10 --steps 3000",
     "simulate amp --snr 2 --deltap 1 --trials 100000000",
+    "simulate amp --snr 2 --deltap 1 --N 10 --steps 1000001 --trials 1 --jobs -1",
     "simulate phase-retrieval --N 20000",
     "simulate qr --N 15000",
     "simulate qr --N 2000 --ensemble QUE",
@@ -61,6 +62,13 @@ def test_oversized_requests_are_refused_under_a_cap_of_8_gb(python, tmp_path):
     assert done.stdout.split() == ["2"] * len(OVERSIZED), done.stderr
     assert len(done.stderr.splitlines()) == len(OVERSIZED)
     assert "does not fit in memory" not in done.stderr  # each was refused before it allocated anything
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_descent_whose_theory_would_not_fit_is_refused_before_it_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("theory.runtime.capacity.free_memory", lambda: 1e9)
+    assert call(f"simulate descend --snr 2 --deltap 1 --N 10 --steps 4000 --jobs -1 --out {tmp_path}") == 2
+    assert "The theory of 4000 steps" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 
 

@@ -11,9 +11,11 @@ from simulate.comparison import prediction
 from simulate.plots.spiked import SIZE, plot_runs
 from simulate.spiked import algorithms
 from simulate.spiked.runs import Runs
+from theory.amp.inference import MAX_STEPS
 from theory.cli.model_flags import model_asked_for
 from theory.optimizer import Batches, Optimizer
-from theory.runtime import files
+from theory.runtime import checks, files
+from theory.runtime.capacity import require_memory
 from theory.runtime.output import Outputs, bare_figure, table, write_csv
 
 MAX_THEORY_STEPS = 4000  # beyond this the exact theory, whose cost grows as steps³, is left out
@@ -30,24 +32,27 @@ def descend(arguments: Namespace) -> None:
         **_taken(arguments, "step", "temperature", "nesterov", "constraint", "stiffness"),
     )
     measurements = _taken(arguments, "response_from", "hessian", "check_step")
-    _run(partial(algorithms.descend, optimizer=optimizer, **measurements), arguments, SIZE)
+    if compared := arguments.steps <= MAX_THEORY_STEPS:
+        require_memory(f"The theory of {arguments.steps} steps", 80.0 * arguments.steps**2, "take fewer steps")
+    _run(partial(algorithms.descend, optimizer=optimizer, **measurements), arguments, SIZE, compared)
 
 
 def amp(arguments: Namespace) -> None:
-    _run(partial(algorithms.amp, estimator=arguments.estimator), arguments, (9.0, 3.6))
+    checks.integer("steps", arguments.steps, least=1, most=MAX_STEPS)  # the theory's limit, before the runs
+    _run(partial(algorithms.amp, estimator=arguments.estimator), arguments, (9.0, 3.6), compared=True)
 
 
 def _taken(arguments: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
 
 
-def _run(algorithm: Callable[..., Runs], arguments: Namespace, size: tuple[float, float]) -> None:
+def _run(algorithm: Callable[..., Runs], arguments: Namespace, size: tuple[float, float], compared: bool) -> None:
     model, outputs = model_asked_for(arguments, vars(arguments)), Outputs.checked(arguments.out, arguments.command)
     saved = files.writable_file("--out", outputs.csv.with_suffix(".npz"))
     settings = _taken(arguments, "N", "m0", "steps", "trials", "seed", "method", "store")
     runs = algorithm(model, **settings, n_jobs=arguments.jobs, progress=True)
     runs.save(saved)
-    theory = prediction(runs) if arguments.steps <= MAX_THEORY_STEPS or arguments.command == "amp" else {}
+    theory = prediction(runs) if compared else {}
     names, missing = ["m", "energy", "mu"] + ["chi"] * (runs.chi is not None), np.full(runs.t.size, np.nan)
     columns = {name: (runs.mean(name), runs.error(name), theory.get(name, missing)) for name in names}
     header = [name + part for name in names for part in ("", "_error", "_theory")]

@@ -69,6 +69,23 @@ def test_a_list_of_values_in_which_one_run_fails(command, tmp_path, monkeypatch,
     assert sorted(path.name for path in tmp_path.glob("*.npz")) == ["dmft_snr_1.0.npz", "dmft_snr_8.0.npz"]
 
 
+def test_a_run_that_stops_leaves_its_valid_part(command, tmp_path, monkeypatch, capsys):
+    def solve(checkpoint=None, **keywords):
+        assert checkpoint in (None, str(tmp_path / "kept.npz"))  # a worker on a cluster is in another folder
+        raise theory.SolverError("No luck.", theory.solve_dmft(**keywords | {"t_max": 1.5}))
+
+    monkeypatch.setattr(dmft, "solve_dmft", solve)
+    code, rows = command("dmft --snr 2 --deltap 1 --m0 0.1 --t-max 10 --checkpoint kept.npz --confirm")
+    assert (code, "No luck" in capsys.readouterr().err) == (1, True)
+    assert {(float(row["t"]) > 1.5, row["mu"] == "nan", row["note"]) for row in rows} == {
+        (False, False, ""),
+        (True, True, "No luck."),
+    }
+    by_time = {float(row["t"]): float(row["mu"]) for row in rows}
+    assert (max(by_time), by_time[1.5]) == (10, theory.load(tmp_path / "dmft.npz").mu(1.5))
+    assert (tmp_path / "dmft.png").exists()
+
+
 def test_the_escape_time_fit_lands_below_the_threshold(command, tmp_path, capsys):
     code, rows = command("escape --p 3 --deltap 1 --m0 1e-10")
     result = theory.load(tmp_path / "escape.npz")

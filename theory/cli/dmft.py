@@ -34,19 +34,24 @@ def run(arguments: Namespace) -> None:
     workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=bool(name))
 
     def checkpoint(value: Any) -> str | None:
-        return arguments.checkpoint and str(_named(Path(arguments.checkpoint), name, value))
+        return arguments.checkpoint and str(_named(Path(arguments.checkpoint).absolute(), name, value))
 
     first = [task | {"checkpoint": checkpoint(value), "progress": not name} for value, task in asked]
     outcomes = workers.map(solve_dmft, first, label="DMFT runs", kinds=KINDS)
-    done = {value: outcome.value for value, outcome in zip(values, outcomes, strict=True) if outcome.value}
+    failures = {value: outcome.failure for value, outcome in zip(values, outcomes, strict=True) if outcome.failure}
+    done = {
+        value: solution
+        for value, outcome in zip(values, outcomes, strict=True)
+        if (solution := outcome.value or outcome.valid_part)
+    }
     if not done:
         raise SolverError(outcomes[0].failure)
 
     lead = [name] if name else []
     rows = [
         [value] * len(lead) + row
-        for value, outcome in zip(values, outcomes, strict=True)
-        for row in _rows(outcome.value, times, arguments.times is None, outcome.failure)
+        for value in values
+        for row in _rows(done.get(value), times, arguments.times is None, failures.get(value, ""))
     ]
     write_csv(outputs.csv, [*lead, *COLUMNS, "tolerance", "note"], rows)
     written = [path for path, value in zip(saved, values, strict=True) if value in done]
@@ -63,14 +68,20 @@ def run(arguments: Namespace) -> None:
             if value in done
         ]
         finer = workers.map(solve_dmft, again, label="DMFT runs", kinds=KINDS)
-        gaps = [solution.difference(fine.unwrap()) for solution, fine in zip(done.values(), finer, strict=True)]
+        gaps = [
+            done[value].difference(fine.valid_part if value in failures and fine.valid_part else fine.unwrap())
+            for value, fine in zip(done, finer, strict=True)
+        ]
         names = max(gaps, key=len)
         lines = [
             [value] * len(lead) + [f"{gap.get(x, 0):.1e}" for x in names] for value, gap in zip(done, gaps, strict=True)
         ]
         print("Largest differences from a run of higher order", table([*lead, *names], lines), sep="\n")
-    if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
-        raise SolverError(f"{len(failures)} of {len(outcomes)} runs failed, and have no values. {failures[0]}")
+    if failures:
+        raise SolverError(
+            f"{len(failures)} of {len(values)} runs failed, and have values only as far as they got. "
+            + next(iter(failures.values()))
+        )
 
 
 def _named(path: Path, name: str, value: Any) -> Path:
@@ -99,7 +110,7 @@ def _rows(run: Solution | None, times: FloatArray, adjustable: bool, failure: st
     """A time that was asked for keeps its row even if the run did not reach it."""
     end = run.t[-1] if run else -1.0
     if run and adjustable:
-        times = np.unique(np.minimum(times, end))
+        times = np.unique(np.append(times, end) if failure else np.minimum(times, end))
     note = failure or f"The run had reached stop_at_m, and ended at t = {end:.6g}."
     rows = [[t, *[math.nan] * len(COLUMNS), note] for t in times.tolist()]
     if run:

@@ -26,7 +26,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--out", default=".", metavar="DIR", help="folder for the results (default: this one)")
 
     def add_workers(self) -> None:
-        self.add_argument("--jobs", type=count, default=-1, metavar="N", help="worker processes (default: all cores)")
+        self.add_argument("--jobs", type=_jobs, default=-1, metavar="N", help="worker processes (default: -1, all)")
         self.add_argument("--store", metavar="DIR", help="keep finished pieces here, and resume from them")
         self.add_argument("--scheduler", metavar="ADDRESS", help="send the work to the dask cluster at this address")
 
@@ -71,6 +71,10 @@ def dispatch(package: str, description: str, commands: Sequence[Command], argv: 
         add_flags(command)
         command.add_output()
     return parser.run(lambda arguments: resolve_name(arguments.function)(arguments), argv)
+
+
+def _jobs(text: str) -> int:
+    return -1 if text == "-1" else count(text)
 
 
 def count(text: str) -> int:
