@@ -6,8 +6,10 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-NUMBER = re.compile(r"[-+−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
-COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #N/A or #DIV/0!
+UNITS = r"ns|us|µs|ms|s|secs?|(?:milli|micro)?se(?:conds?|kunden)|min|minutes?|h|hours?"
+TIMES = r"(?:run|wall)?times?|durations?|elapsed|latency|(?:lauf)?zeit|dauer|temps|durée|ti?empo|duración"
+NUMBER = re.compile(rf"(?P<digits>[-+−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?) ?(?P<unit>{UNITS})?")
+COMMENT = re.compile(r"\s*#(\s*$|#? )")  # but not #metoo, or a spreadsheet's #N/A or ####
 PAIR = re.compile(r"\s*(\d+)(?:,(\d+))?( +[^,]+)?\s*")
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -20,12 +22,16 @@ class Row(NamedTuple):
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
 
+    def number(self, column: int) -> str:
+        """The cell without its unit."""
+        return match["digits"].strip() if (match := NUMBER.fullmatch(self.cell(column))) else self.cell(column)
+
     def numeric(self) -> frozenset[int]:
         return frozenset(n for n, cell in enumerate(self.cells) if not self.comment and NUMBER.fullmatch(cell))
 
 
-def rows_of(text: str, decimal: str | None) -> list[Row]:
-    """Those that are not blank."""
+def rows_of(text: str, decimal: str | None) -> tuple[list[Row], str | None]:
+    """Those that are not blank, and the mark between their cells."""
     lines = text.split("\n")
     filled = [line for line in lines if not COMMENT.match(line) and re.search(r"\d", line)]
     separator = next((mark for mark in "\t;|," if _separates(mark, filled[:200])), None)
@@ -48,7 +54,7 @@ def rows_of(text: str, decimal: str | None) -> list[Row]:
         except csv.Error as error:
             raise ValueError(f"line {line}: {error}") from None
     rows = [Row(n, [cell.strip() for cell in cells], bool(COMMENT.match(lines[n - 1]))) for n, cells in split]
-    return [row for row in rows if any(row.cells)]
+    return [row for row in rows if any(row.cells)], separator
 
 
 def _separates(mark: str, lines: list[str]) -> bool:
@@ -72,17 +78,22 @@ def _decimal_commas(lines: list[str], filled: list[str], decimal: str | None) ->
     if 2 * len(pairs) <= len(filled):
         return False
     above = [line for line in lines[: lines.index(pairs[0][0])] if line.strip()]
-    if above and len(cells := next(csv.reader(above[-1:]))) == 2 and cells[1].strip():
-        return decimal == ","  # a header with two names
-    if decimal or any(pair[3] or not pair[2] or re.match(r"0\d", pair[2]) for pair in pairs):
-        return True
-    if counts([pair[1] for pair in pairs]):
-        return False
-    if above:
-        return True
+    one = any(pair[3] or not pair[2] or re.match(r"0\d", pair[2]) for pair in pairs)
+    numbered = counts([pair[1] for pair in pairs])
+    if above and len(cells := next(csv.reader(above[-1:]))) == 2 and cells[1].strip():  # two names, or one with a comma
+        if decimal:
+            return decimal == ","
+        if not numbered and re.search(rf"\b({TIMES}), ?(in )?[(\[]?({UNITS})[)\]]?\s*$", above[-1], re.I):
+            return True
+        if not one and (numbered or (cells[1][0] != " " and any(pair[1] != "0" for pair in pairs))):
+            return False
+    elif decimal or one:
+        return decimal != "." or one
+    elif numbered or above:
+        return not numbered
     raise ValueError(
         f"line {lines.index(pairs[0][0]) + 1}: {pairs[0][0].strip()!r} may be one number or two; "
-        'add a header, or give decimal="," (--decimal ,) for one'
+        'give decimal="," (--decimal ,) for one, or decimal="." for two'
     )
 
 
@@ -95,17 +106,18 @@ def counts(cells: list[str]) -> bool:
     )
 
 
-def decimal_mark(rows: list[Row], column: int) -> str:
-    """From the whole column, since 1,234 alone could be either."""
-    marked = [(row, cell) for row in rows if NUMBER.fullmatch(cell := row.cell(column)) and re.search("[.,]", cell)]
+def decimal_mark(rows: list[Row], column: int, separator: str | None) -> str:
+    """From the whole column, since 1,234 alone could be either. So could 1.234, beside 850 or between semicolons."""
+    marked = [(row, cell) for row in rows if NUMBER.fullmatch(cell := row.number(column)) and re.search("[.,]", cell)]
     for _, cell in marked:
         if not GROUPED.fullmatch(cell):
             last = re.findall("[.,]", cell)[-1]
             return last if cell.count(last) == 1 else ",."[last == ","]
-    if doubtful := [(row, cell) for row, cell in marked if "," in cell]:
+    grouping = separator == ";" or any(row.number(column).isdecimal() for row in rows)
+    if doubtful := [(row, cell) for row, cell in marked if grouping or "," in cell]:
         row, cell = doubtful[0]
         raise ValueError(
-            f"line {row.line}: the comma in {cell!r} may mark decimals or thousands; "
+            f"line {row.line}: the {cell[-4]!r} in {cell!r} may mark decimals or thousands; "
             'give decimal="," or "." (--decimal , or --decimal .)'
         )
     return "."
