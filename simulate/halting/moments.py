@@ -24,11 +24,11 @@ class Moments(NamedTuple):
     kurtosis_error: float
 
 
-def estimates(times: FloatArray, resamples: int = 0) -> FloatArray:
+def estimates(times: FloatArray, resamples: int = 0, size: int | None = None) -> FloatArray:
     """Rows of (mean, sd, skewness, kurtosis): first of the sample, then of each resample. NaN times are left out.
 
     Samples of one length get the same resamples. Trials keep their pairing, so the difference between two
-    tolerances of the same runs has the right error.
+    tolerances of the same runs has the right error. A resample has ``size`` times, by default as many as the sample.
 
     >>> estimates(np.array([0.0, 0, 0, 4, np.nan])).round(3).tolist()
     [[1.0, 1.732, 1.155, 2.333]]
@@ -40,7 +40,8 @@ def estimates(times: FloatArray, resamples: int = 0) -> FloatArray:
     shifted = (times - low) / scale
     centre = shifted[halted].mean()
     powers = np.vander(np.where(halted, shifted - centre, 0), 5, increasing=True).T * halted
-    draws = (np.bincount(rng.integers(times.size, size=times.size), minlength=times.size) for _ in range(resamples))
+    size = size or times.size
+    draws = (np.bincount(rng.integers(times.size, size=size), minlength=times.size) for _ in range(resamples))
     sums = np.array([powers.sum(1), *(powers @ counts.astype(float) for counts in draws)]).T
     with np.errstate(invalid="ignore", divide="ignore"):
         mean, second, third, fourth = sums[1:] / sums[0]

@@ -34,10 +34,11 @@ class HaltingTimes(files.Saved):
 
     @classmethod
     def measured(cls, times: ArrayLike, label: str = "measured", **settings: Any) -> Self:
-        """Your own times, in any unit; NaN marks a run that did not halt."""
+        """Your own times, in any unit; NaN marks a run that did not halt, and masked entries are left out."""
         array = np.asarray(times)
         if array.ndim != 1 or array.dtype.kind not in "iuf":
             raise ValueError(f"times must be a list of numbers, not an array of {array.dtype} and shape {array.shape}.")
+        array = array[~np.ma.getmaskarray(times)] if np.ma.isMaskedArray(times) else array
         known = checks.numbers("times", array[~np.isnan(array)], least=0)
         if known.size < 2:
             raise ValueError(f"{label} has {known.size} of the two or more times that a spread needs.")
@@ -58,7 +59,8 @@ class HaltingTimes(files.Saved):
     @cached_property
     def resampled(self) -> FloatArray:
         """For one tolerance: (mean, sd, skewness, kurtosis) of the sample, then of each bootstrap resample."""
-        return estimates(self.times, RESAMPLES)
+        # Measured times pair with nothing, so their order must not matter.
+        return estimates(np.sort(self.times) if self.seed is None else self.times, RESAMPLES)
 
     def moments(self) -> list[Moments]:
         """The statistics with their bootstrap errors, for each tolerance. Heavy tails make such errors too small."""

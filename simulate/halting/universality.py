@@ -7,12 +7,13 @@ compare asinh(skewness) and ln(kurtosis): differences are then relative ones, ye
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simulate.halting.moments import spread
+from simulate.halting.moments import RESAMPLES, estimates, spread
 from simulate.halting.result import HaltingTimes, moment_table
 from theory.runtime import checks, files
 from theory.runtime.checks import FloatArray
@@ -22,6 +23,7 @@ from theory.runtime.seeds import checked_seed
 CLOSE = 0.15  # the tables of the paper that it calls universal have gaps of up to 0.07
 FAR = 0.5  # and those that it rejects, of 0.53 or more
 ERRORS = 2.0
+CHANCE = 0.05  # of a false "not universal", shared among the gaps
 FEWEST, MOST_UNHALTED = 50, 0.01
 UNIVERSAL, NOT_UNIVERSAL, UNDECIDED = "universal", "not universal", "undecided"
 
@@ -39,8 +41,9 @@ class MomentTest(files.Saved):
 def moment_test(*results: HaltingTimes | Iterable[HaltingTimes]) -> MomentTest:
     """Compare every pair of samples: across ensembles, across the tolerances of one result, or both.
 
-    The verdict is "not universal" if some gap exceeds 0.15 by two bootstrap errors. Otherwise it is "universal" if
-    every gap lies two errors below 0.5, and "undecided" if the samples are too small to tell.
+    The verdict is "not universal" if some gap exceeds 0.15 by z errors, where z grows with the number of gaps: 2 for
+    two samples, and 2.6 for four. Otherwise it is "universal" if every gap lies two errors below 0.5, and "undecided"
+    if the samples are too small to tell.
     """
     samples = tuple(sample for result in listed(results) for sample in result.by_tolerance())
     if len(samples) < 2:
@@ -70,19 +73,62 @@ def _judged(samples: tuple[HaltingTimes, ...]) -> tuple[str, str]:
             return UNDECIDED, f"{_name(sample)} has fewer than {FEWEST} runs"
         if not sample.sd > 0:
             return UNDECIDED, f"all runs of {_name(sample)} took the same time"
-    shapes = [np.column_stack([np.arcsinh(one.resampled[:, 2]), np.log(one.resampled[:, 3])]) for one in samples]
-    gaps = []
-    for a, b in combinations(range(len(samples)), 2):
-        rows = shapes[a] - shapes[b]
-        for moment, gap, error in zip(("skewness", "kurtosis"), abs(rows[0]), spread(rows[1:]), strict=True):
-            words = f"{gap:.2f} ± {error:.2f} in {moment}, between {_name(samples[a])} and {_name(samples[b])}"
-            gaps.append((gap - ERRORS * error, gap + ERRORS * error, words))
-    surest, widest = max(gaps), max(gaps, key=lambda gap: gap[1])
-    if surest[0] > CLOSE:
-        return NOT_UNIVERSAL, f"there is a gap of {surest[2]}"
-    if widest[1] < FAR:
-        return UNIVERSAL, f"the widest gap is {widest[2]}"
-    return UNDECIDED, f"it takes more trials to judge a gap of {widest[2]}"
+    gaps = [
+        _Gap(a, b, moment, abs(_shape(a.resampled) - _shape(b.resampled))[0, moment], error)
+        for a, b in combinations(samples, 2)
+        for moment, error in enumerate(_errors(a.resampled, b.resampled, _same_runs(a, b)))
+    ]
+    z = max(ERRORS, -NormalDist().inv_cdf(CHANCE / len(gaps)))
+    for gap in sorted(gaps, key=lambda gap: z * gap.error - gap.size):
+        if gap.size - z * gap.error > CLOSE:  # the pooled errors cost a bootstrap of their own
+            pooled = gap._replace(error=max(gap.error, _pooled_errors(gap.a, gap.b)[gap.moment]))
+            if pooled.size - z * pooled.error > CLOSE:
+                return NOT_UNIVERSAL, f"there is a gap of {pooled}"
+            gaps.append(pooled)
+    widest = max(gaps, key=lambda gap: gap.size + ERRORS * gap.error)
+    if widest.size + ERRORS * widest.error < FAR:
+        return UNIVERSAL, f"the widest gap is {widest}"
+    return UNDECIDED, f"it takes more trials to judge a gap of {widest}"
+
+
+class _Gap(NamedTuple):
+    a: HaltingTimes
+    b: HaltingTimes
+    moment: int
+    size: float
+    error: float
+
+    def __str__(self) -> str:
+        moment = ("skewness", "kurtosis")[self.moment]
+        return f"{self.size:.2f} ± {self.error:.2f} in {moment}, between {_name(self.a)} and {_name(self.b)}"
+
+
+def _shape(rows: FloatArray) -> FloatArray:
+    return np.column_stack([np.arcsinh(rows[:, 2]), np.log(rows[:, 3])])
+
+
+def _same_runs(a: HaltingTimes, b: HaltingTimes) -> bool:
+    """Whether they are two tolerances of one set of trials."""
+    runs = [(one.experiment, one.label, one.seed, len(one.times), repr(one.settings)) for one in (a, b)]
+    return a.seed is not None and runs[0] == runs[1]
+
+
+def _errors(a: FloatArray, b: FloatArray, paired: bool) -> FloatArray:
+    """Of the two gaps, from the rows of `estimates`."""
+    first, second = _shape(a[1:]), _shape(b[1:])
+    return spread(first - second) if paired else np.hypot(spread(first), spread(second))
+
+
+def _pooled_errors(a: HaltingTimes, b: HaltingTimes) -> FloatArray:
+    """The errors if both had one law. A sample that has missed the tail has low moments, and low errors of its own."""
+    paired = _same_runs(a, b)
+    pools = [np.append(one.fluctuations, other.fluctuations) for one, other in ((a, b), (b, a))]
+    first, second = (
+        estimates(pool if paired else np.sort(pool), RESAMPLES, len(one.times))
+        for one, pool in zip((a, b), pools, strict=True)
+    )
+    bias = np.nanmean(_shape(first[1:]) - _shape(second[1:]), 0)  # the smaller sample sees less of the tail
+    return np.asarray(np.hypot(_errors(first, second, paired), bias))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
