@@ -10,12 +10,14 @@ import numpy as np
 from simulate import halting
 from simulate.halting.moments import Moments
 from simulate.halting.result import HaltingTimes, moment_rows, moment_table, write_trials
+from simulate.halting.trials import SMALLEST_EPS
 from simulate.plots.halting import SIZE
 from theory.runtime import checks, files
 from theory.runtime.errors import SolverError
 from theory.runtime.output import Outputs, bare_figure, write_csv
 
 CURVE_POINTS = 8  # looser tolerances that a run passes anyway, for the accuracy curve
+STEADY_BATCH = 10  # on fewer images at a time, a step of 0.2 often fails to learn
 REHEARSAL = {"trials": 1, "max_steps": 1, "store": None, "progress": False}  # finds bad settings before any long work
 Groups = Mapping[str, Sequence[dict[str, Any]]]  # the settings of the samples that one moment test compares, by title
 
@@ -52,10 +54,11 @@ def mnist(arguments: Namespace) -> None:
     shared = {name: getattr(arguments, name) for name in ("batch_size", "data", "samples", "hidden")}
     stochastic = arguments.batch_size not in (None, arguments.samples)
     eps, loosest = ([0.03, 0.01, 0.005], 0.1) if stochastic else ([0.7, 0.1, 0.01, 0.005], 2.0)
+    steps = arguments.step or ([0.02, 0.2] if (arguments.batch_size or arguments.samples) >= STEADY_BATCH else [0.02])
     _run(
         halting.mnist,
         arguments,
-        {f"step {step:g}": [shared | {"step": step}] for step in arguments.step},
+        {f"step {step:g}": [shared | {"step": step}] for step in steps},
         eps,
         loosest,
         5000,
@@ -70,7 +73,7 @@ def _run(
     loosest: float,
     paper_trials: int,
 ) -> None:
-    asked = np.unique(checks.numbers("eps", arguments.eps or eps, above=0))[::-1]
+    asked = np.unique(checks.numbers("eps", arguments.eps or eps, least=SMALLEST_EPS))[::-1]
     curve = [float(f"{x:.1g}") for x in np.geomspace(max(loosest, asked[0]), asked[-1], CURVE_POINTS)]
     tolerances = np.unique([*asked, *(x for x in curve if x > asked[-1])])[::-1]
     shared = {name: getattr(arguments, name) for name in ("seed", "max_steps", "store")} | {

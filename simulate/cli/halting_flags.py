@@ -15,7 +15,7 @@ GLASS = """examples:
   python -m simulate spin-glass --couplings gaussian --step 0.05 0.2 --eps 2 0.7 0.3 0.1 0.01"""
 MNIST = """examples:
   python -m simulate mnist
-  python -m simulate mnist --data sample --step 0.02 --batch-size 1"""
+  python -m simulate mnist --data sample --batch-size 1"""
 TIMINGS = """examples:
   python -m simulate timings durations.txt
   python -m simulate timings before.csv after.csv --column seconds"""
@@ -34,7 +34,7 @@ def _shared(parser: Parser, eps: str, trials: int, paper: str) -> Any:
 
 
 def _qr(parser: Parser) -> None:
-    add = _shared(parser, "1e-10", 2000, "16,000 trials, as for its other linear algebra")
+    add = _shared(parser, "1e-10", 10_000, "16,000 trials, as for its other linear algebra")
     add("--N", type=count, default=150, help="default: 150")
     add("--ensemble", nargs="+", default=["BE", "GOE", "GUE", "QUE"], help="default: BE GOE GUE QUE")
 
@@ -64,7 +64,7 @@ def _glass(parser: Parser) -> None:
 
 def _mnist(parser: Parser) -> None:
     add = _shared(parser, "0.7 0.1 0.01 0.005, or 0.03 0.01 0.005 for SGD", 1000, "5,000 trials")
-    add("--step", type=float, nargs="+", default=[0.02, 0.2], help="each is tested apart (default: 0.02 0.2)")
+    add("--step", type=float, nargs="+", help="each is tested apart (default: 0.02, and 0.2 for batches of 10 or more)")
     add("--batch-size", type=count, metavar="N", help="fewer than --samples is SGD (default: all)")
     add(
         "--data",

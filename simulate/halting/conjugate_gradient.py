@@ -21,6 +21,7 @@ ENSEMBLES = ("PBE", "LOE", "LUE")
 METHODS = ("dense", "tridiagonal")
 MAX_SIDE = 2**24  # sums of so many ±1 are still exact in single precision
 TRIDIAGONAL_FROM = 200
+TRIDIAGONAL_DOWN_TO = 1e-16  # eps; below it, round-off in the dense matrix widens the law
 
 
 class Matrix(NamedTuple):
@@ -56,16 +57,19 @@ def cg(
 
     X has entries ±1 (PBE), or real (LOE) or complex (LUE) normal ones with E|X|² = 1; b is uniform on (−1, 1).
     M defaults to N + 2⌊√N⌋. LOE and LUE have a tridiagonal model, which costs N a step. It is used only where
-    round-off leaves it the law of the dense matrix: for N ≥ 200 and M ≥ N + 2⌊√N⌋.
+    round-off leaves it the law of the dense matrix: for N ≥ 200 and M ≥ N + 2⌊√N⌋, if no eps is below 1e-16.
     """
     N, ensemble = checks.integer("N", N, least=1, most=MAX_SIDE), checks.choice("ensemble", ensemble, ENSEMBLES)
     M = checks.integer("M", scaling_width(N) if M is None else M, least=N, most=MAX_SIDE)
-    keeps_law = ensemble != "PBE" and N >= TRIDIAGONAL_FROM and scaling_width(N) <= M
+    tightest = checks.numbers("eps", eps).min(initial=math.inf)
+    large = N >= TRIDIAGONAL_FROM and scaling_width(N) <= M
+    keeps_law = bool(ensemble != "PBE" and large and tightest >= TRIDIAGONAL_DOWN_TO)
     method = METHODS[keeps_law] if method is None else checks.choice("method", method, METHODS)
     if method == "tridiagonal" and not keeps_law:
         raise ValueError(
-            f'method="tridiagonal" has the right law only for LOE and LUE with N ≥ {TRIDIAGONAL_FROM} and '
-            f"M ≥ N + 2⌊√N⌋, not for {ensemble} with N = {N} and M = {M}."
+            f'method="tridiagonal" has the right law only for LOE and LUE with N ≥ {TRIDIAGONAL_FROM}, '
+            f"M ≥ N + 2⌊√N⌋ and eps ≥ {TRIDIAGONAL_DOWN_TO:g}, not for {ensemble} with N = {N}, M = {M} and "
+            f"eps = {tightest:g}."
         )
     parts, dense = 1 + (ensemble == "LUE"), method == "dense"
     step_seconds = 5e-11 * (parts * N) ** 2 if dense else 5e-10 * parts * N

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -50,7 +51,7 @@ def experiment(
             raise ValueError(f"{name} must be a function, not {function!r}.")
     functions = {"algorithm": identity(algorithm), "ensemble": identity(ensemble), "key": checked_key(key, store)}
     words = [_name(ensemble), *(f"{name} {value:g}" for name, value in settings.items() if isinstance(value, Real))]
-    return Experiment(
+    result = Experiment(
         name=_name(algorithm),
         label=label or ", ".join(words),
         accuracy_name="accuracy",
@@ -60,6 +61,17 @@ def experiment(
         step_seconds=1e-6,
         trial_seconds=0.02,
     ).run(eps, trials, seed, max_steps, Workers(n_jobs=n_jobs, store=store, progress=progress))
+    # Only now, for a store must refuse options that a name does not tell apart.
+    return replace(result, settings={**result.settings, "options": {n: _recorded(x) for n, x in settings.items()}})
+
+
+def _recorded(option: Any) -> Any:
+    """Itself if a file can hold it, and otherwise its name."""
+    try:
+        files.encode(option, {})
+    except ValueError:
+        return _name(option)
+    return option
 
 
 def _name(function: Any) -> str:

@@ -218,6 +218,8 @@ class _WholeMatrix:
 
     def __init__(self, matrix: FloatArray) -> None:
         self.matrix, self.cut = matrix, 0
+        sizes = abs(np.linalg.eigvalsh(matrix))
+        self.stuck = np.ptp(sizes) < 1e-14 * sizes.max()  # R is then a multiple of the identity, up to signs
 
     def advance(self, eps: float, steps: int) -> tuple[int, float]:
         N, made = len(self.matrix), 0
@@ -228,6 +230,8 @@ class _WholeMatrix:
             if criteria.min() < eps or made == steps:
                 self.cut = N - 1 - int(np.argmax(criteria < eps))
                 return made, float(criteria.min())
+            if self.stuck:
+                return made, math.nan
             Q, R = np.linalg.qr(self.matrix)
             self.matrix, made = R @ Q, made + 1
 

@@ -16,6 +16,7 @@ from theory.runtime.compiled import kernel
 from theory.runtime.sweeps import Workers
 
 FLOOR = -2 * math.sqrt(2 / 3)  # the paper's yardstick: the energy per spin of most minima, at unit variance and N = ∞
+MAX_STEP = 10.0  # far past the edge of stability, near 0.2
 SINGLE_DOWN_TO = 1e-5  # times N σ: single precision serves gradients down to this, some 100 times its rounding error
 
 
@@ -45,7 +46,10 @@ def spin_glass(
     The accuracy is the energy over the floor −1.633 σN, where σ is their standard deviation.
     """
     N, fields = checks.integer("N", N, least=2, most=10**6), checks.integer("fields", fields, least=1, most=10**6)
-    step, couplings = checks.number("step", step, least=1e-8), checks.choice("couplings", couplings, LAWS)
+    step, couplings = (
+        checks.number("step", step, least=1e-8, most=MAX_STEP),
+        checks.choice("couplings", couplings, LAWS),
+    )
     size = storage(3, N, np.float32)
     step_seconds = 1e-6 + 1.5e-11 * size * fields
     return Experiment(

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -84,6 +85,33 @@ def test_the_moment_test_knows_laws_apart_and_says_when_it_cannot():
     ]
 
 
+def test_a_sample_that_misses_the_tail_is_not_taken_for_another_law():
+    """Its own bootstrap gives such a sample small errors, and lower moments than a larger sample has."""
+    rng = np.random.default_rng(0)
+    groups = [*rng.lognormal(0, 0.7, (12, 4, 100)), *([rng.lognormal(size=n) for n in (60, 2000)] for _ in range(6))]
+    assert {halting.moment_test(map(HaltingTimes.measured, group)).verdict for group in groups} == {"undecided"}
+
+
+def test_only_tolerances_of_the_same_runs_are_paired():
+    times = 5 + np.random.default_rng(10).gumbel(size=(2, 200))
+    plain, ordered = (halting.moment_test(map(HaltingTimes.measured, rows)) for rows in (times, np.sort(times)))
+    assert (plain.verdict, plain.reason) == ("undecided", ordered.reason)
+    run = halting.qr(10, eps=[1e-8, 1e-8], trials=60, seed=0)
+    first, second = run.by_tolerance()
+    assert "0.00 ± 0.00" in halting.moment_test(run).reason
+    assert halting.moment_test(first, replace(second, seed=1)).verdict == "undecided"
+
+
+def test_masked_times_are_left_out():
+    assert HaltingTimes.measured(np.ma.array([1.0, 2, 3, 1000], mask=[0, 0, 0, 1])).times.tolist() == [1, 2, 3]
+
+
+def test_an_option_that_is_a_function_is_saved_by_name(tmp_path):
+    halting.experiment(lambda x, f: [f(x), 0], lambda rng: 1, eps=0.8, trials=2, f=np.tanh).save(tmp_path / "times.npz")
+    loaded = simulate.load(tmp_path / "times.npz")
+    assert (loaded.settings["options"], loaded.mean) == ({"f": "tanh"}, 0)
+
+
 def test_the_scan_tells_the_two_steps_of_mnist_apart():
     found = halting.scan(halting.mnist, step=[0.02, 0.2], eps=[0.1, 0.7, 0.05], data="sample", trials=500, seed=0)
     assert found.verdicts == ("universal", "not universal")
@@ -99,10 +127,11 @@ def contraction(x, step):
 
 def test_a_users_algorithm_gets_the_same_analysis(tmp_path):
     """From x = e^E, with E exponential, T is an exponential time rounded up, whose skewness is 2."""
-    calls = []
+    calls = tmp_path / "calls"
 
     def start(rng):
-        calls.append(1)
+        with calls.open("a") as file:
+            file.write(".")
         return math.exp(rng.exponential())
 
     run = partial(halting.experiment, contraction, start, trials=3000, store=tmp_path, key="v1")
@@ -113,9 +142,9 @@ def test_a_users_algorithm_gets_the_same_analysis(tmp_path):
     assert result.skewness == pytest.approx(2, abs=0.5)
     assert result.accuracy_curve()["mean"] == pytest.approx([-0.9 * 0.975, -0.5 * 0.975], rel=2e-3)
     np.testing.assert_array_equal(run(step=0.05, eps=[0.9, 0.5], seed=0).times, result.times)
-    assert len(calls) == 3000
+    assert calls.stat().st_size == 3000
     run(step=0.05, eps=[0.9, 0.5], seed=0, key="v2", trials=10)
-    assert len(calls) == 3010
+    assert calls.stat().st_size == 3010
 
 
 @pytest.mark.parametrize(
@@ -151,6 +180,7 @@ def test_rounding_adds_no_distance_and_no_comb_to_a_histogram():
         (partial(halting.cg, 10**6, 10**6), "GB"),
         (partial(halting.spin_glass, 10**5), "GB"),
         (partial(halting.spin_glass, step=-1), "step"),
+        (partial(halting.spin_glass, 20, step=1e300), "step"),
         (partial(halting.mnist, data="sample", samples=2501), "samples"),
         (partial(halting.mnist, data="sample", batch_size=101), "batch_size"),
         (partial(halting.experiment, contraction, id, eps=1, store="."), "key"),

@@ -56,6 +56,11 @@ def test_a_split_below_the_window_is_not_missed(depth):
     assert ours[0, 1] < 20
 
 
+def test_a_multiple_of_an_orthogonal_matrix_is_given_up_at_once():
+    endless = Limits(np.array([3.0, 1e-10]), 10**12, 10**12)
+    np.testing.assert_array_equal(deflation.deflation_times(np.array([[1.0, 1], [1, -1]]), endless)[0], [0, np.nan])
+
+
 def test_a_singular_matrix_deflates_at_once():
     A = literal.hermitian(np.random.default_rng(0), 30, "GOE")
     assert deflation.deflation_times(A - np.linalg.eigvalsh(A)[15] * np.eye(30), limits(1e-10))[0, 0] == 1
@@ -124,6 +129,13 @@ def test_the_tridiagonal_model_stays_where_it_keeps_the_law(settings):
     assert halting.cg(*settings, trials=1, max_steps=1).settings["method"] == "dense"
     with pytest.raises(ValueError, match="right law only"):
         halting.cg(*settings, method="tridiagonal")
+
+
+def test_cg_takes_the_dense_matrix_where_round_off_shapes_the_law():
+    routes = [halting.cg(200, eps=eps, trials=1).settings["method"] for eps in (1e-16, [1e-10, 1e-20])]
+    assert routes == ["tridiagonal", "dense"]
+    with pytest.raises(ValueError, match="right law only"):
+        halting.cg(200, eps=1e-20, method="tridiagonal")
 
 
 @pytest.mark.parametrize(
