@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 
 import theory
 
-t_max = 10 if "--quick" in sys.argv else 1e4
+t_max = 100 if "--quick" in sys.argv else 1e4
 figure, axes = plt.subplots(1, 3, figsize=(16, 4.6), layout="constrained")
 for ax, snr in zip(axes, (1.5, 2.3), strict=False):  # either side of the threshold, 2
     model = theory.SpikedMatrixTensor.from_snr(p=3, snr=snr, deltap=1.0)
