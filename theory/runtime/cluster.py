@@ -15,7 +15,7 @@ from joblib._dask import DaskDistributedBackend
 from theory.runtime.errors import SolverError
 
 CONNECT_SECONDS = 10
-QUEUED = 1024  # batches that a cluster gets at once, at least, so that workers which join late find some
+QUEUED = 512  # batches that a cluster gets at once, at least, so that workers which join late find some
 BATCH_SECONDS, MAX_BATCH = 0.1, 200
 
 
