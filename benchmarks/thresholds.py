@@ -25,7 +25,11 @@ def random_point(seed):
     """Crowded towards T = 1, where the measurement is hardest."""
     rng = np.random.default_rng([seed, 1])
     heat = float(rng.choice([0, rng.uniform(0, 1), rng.uniform(0.5, 1), 1, rng.uniform(1, 2)]))
-    return int(rng.choice([3, 4, 5, 8])), float(np.exp(rng.uniform(np.log(0.05), np.log(10 if heat < 1 else 1)))), heat
+    return (
+        int(rng.choice([3, 4, 5, 8, 12])),
+        float(np.exp(rng.uniform(np.log(0.05), np.log(10 if heat < 1 else 1)))),
+        heat,
+    )
 
 
 def measure(p, deltap, temperature, warm_limit):

@@ -7,7 +7,7 @@ measured. No exponent enters. In a paramagnet χ is the whole response.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -16,42 +16,25 @@ from theory.dmft.solution import Solution
 from theory.runtime.checks import FloatArray
 
 PER_DECADE = 12  # times at which the lag is found
-SIGMA, SIGMA_2, SIGMA_3, SIGMA_4 = ((n, 0, 0) for n in range(1, 5))  # powers of σ, τ₀/τ and τ/t
+TWO_SPIN_LAG, EDGE_LAG = 0.4, 0.55  # τ/t at the minimum of σ: in the 2-spin glass, and at the edge of a paramagnet
+SIGMA, SIGMA_2, SIGMA_3 = ((n, 0, 0) for n in range(1, 4))  # powers of σ, τ₀/τ and τ/t
 SHORT, SIGMA_SHORT, SIGMA_2_LONG = (0, 1, 0), (1, 1, 0), (2, 0, 1)
-
-
-class Fit(NamedTuple):
-    terms: tuple[tuple[int, int, int], ...]
-    first: float  # it covers the times from t/10^first to t/10^last
-    last: float = 0.0
+Terms: TypeAlias = tuple[tuple[int, int, int], ...]
 
 
 class Recipe(NamedTuple):
     """The fits were chosen, and the allowances set, on runs whose χ is known."""
 
     slope: float
-    fits: tuple[Fit, ...]  # the first gives χ, and the others its error
-    bias: float = 0.0  # refits do not reveal a bias that fades slowly with t
-    shallow_bias: float = 0.0  # more of it, where Tχ is close to 1
+    decades: float  # of t, up to the end of the run
+    fits: tuple[Terms, ...]  # the first gives χ, and the others its error
 
 
-_CUBIC, _BEST = (SIGMA, SIGMA_2, SIGMA_3), (SIGMA, SIGMA_2, SHORT, SIGMA_2_LONG)
-# Before the minimum of σ, aging disturbs the fast part less. In a shallow glass σ never falls so steeply.
-SHOULDER = Recipe(-0.2, (Fit(_BEST, 1.0), Fit((*_CUBIC, SHORT), 1.0), Fit((*_CUBIC, SIGMA_SHORT), 1.0)), 1e-4, 2e-4)
-KNEE = Recipe(
-    0.0,
-    (
-        Fit(_CUBIC, 1.5),
-        Fit(_CUBIC[:2], 1.0),
-        Fit(_CUBIC, 2.0),
-        Fit(_CUBIC, 2.0, 0.5),
-        Fit((*_CUBIC, SIGMA_4), 2.0),
-        Fit((*_CUBIC, SIGMA_4), 2.5),
-    ),
-    3e-4,
-    7e-4,
-)
-ROUGH = Recipe(0.0, (Fit(_CUBIC[:2], 0.75),))
+_CUBIC = SIGMA, SIGMA_2, SIGMA_3
+# Before the minimum of σ, aging disturbs the fast part less.
+FINE = Recipe(-0.2, 1.0, ((SIGMA, SIGMA_2, SHORT, SIGMA_2_LONG), (*_CUBIC, SHORT), (*_CUBIC, SIGMA_SHORT)))
+EDGE = Recipe(0.0, 1.0, (_CUBIC, (SIGMA, SIGMA_2)))  # there τ₀/τ ∝ σ², so the fit above is nearly singular
+ROUGH = Recipe(0.0, 0.75, ((SIGMA, SIGMA_2),))
 
 
 class FastResponse(NamedTuple):
@@ -84,31 +67,37 @@ def fast_response(run: Solution, rough: bool = False) -> FastResponse:
     end = float(run.t[-1])
     if abs(run.C(end, end / 2)) < 10 * run.tol:
         return FastResponse(float(run.chi(end, 0.0)), 10 * run.tol, True)
-    if rough or not _is_aging(run):
-        return _extrapolated(run, ROUGH if rough else KNEE)._replace(error=math.inf)
-    best = _extrapolated(run, SHOULDER)
-    return best if best.error < math.inf else _extrapolated(run, KNEE)
+    if not rough and _is_aging(run):
+        lag, sigma = knee(run, end)
+        chi, spread = _extrapolated(run, FINE if lag < EDGE_LAG * end else EDGE)
+        if spread < math.inf:
+            return FastResponse(chi, spread + _allowance(run.temperature_at(end) * chi, sigma / chi, lag / end), False)
+    return FastResponse(_extrapolated(run, ROUGH)[0], math.inf, False)
 
 
-def _extrapolated(run: Solution, recipe: Recipe) -> FastResponse:
-    end = float(run.t[-1])
-    t = end * 10 ** (-np.arange(max(fit.first for fit in recipe.fits) * PER_DECADE + 1) / PER_DECADE)
+def _allowance(T_chi: float, sigma_over_chi: float, lag_over_t: float) -> float:
+    """For the bias that refits do not reveal, since it fades slowly with t.
+
+    There is more of it where Tχ is close to 1, and much more while the minimum of σ lies at a lag of order t: a glass
+    whose tensor is weak ages for a long time like the 2-spin model, and only then settles on its own χ.
+    """
+    return float(1e-4 + 2e-4 * T_chi**4 + sigma_over_chi * min(lag_over_t, TWO_SPIN_LAG) ** 2)
+
+
+def _extrapolated(run: Solution, recipe: Recipe) -> tuple[float, float]:
+    """χ, and its largest relative change among the refits. That is infinite if the run gives nothing to fit."""
+    t = run.t[-1] * 10 ** (-np.arange(recipe.decades * PER_DECADE + 1) / PER_DECADE)
     lag, sigma = np.array([knee(run, time, recipe.slope) for time in t]).T
     X, small = run.chi(t, np.nan_to_num(t - lag)), np.column_stack([sigma, run.history.micro / lag, lag / t])
-    chi, *others = (_intercept(small, X, fit) for fit in recipe.fits)
-    if not X[0] <= chi < 1.3 * X[0]:
-        return FastResponse(float(X[0]), math.inf, False)
-    spread = np.max(np.abs(np.array(others) / chi - 1), initial=0)
-    bias = recipe.bias + recipe.shallow_bias * (run.temperature_at(end) * chi) ** 4
-    return FastResponse(chi, math.inf if math.isnan(spread) else float(spread + bias), False)
+    if (np.diff(sigma) > 0).all():
+        chis = np.array([_intercept(small / small[0], X, terms) for terms in recipe.fits])
+        if X[0] <= chis[0] < 1.3 * X[0]:
+            return float(chis[0]), float(abs(chis / chis[0] - 1).max())
+    return float(X[0]), math.inf
 
 
-def _intercept(small: FloatArray, X: FloatArray, fit: Fit) -> float:
-    window = slice(round(fit.last * PER_DECADE), round(fit.first * PER_DECADE) + 1)
-    if not (np.diff(small[window, 0]) > 0).all():
-        return math.nan
-    terms = ((small[window] / small[0])[:, None] ** np.array([(0, 0, 0), *fit.terms])).prod(axis=2)
-    return float(np.linalg.lstsq(terms, X[window])[0][0])
+def _intercept(small: FloatArray, X: FloatArray, terms: Terms) -> float:
+    return float(np.linalg.lstsq((small[:, None] ** np.array([(0, 0, 0), *terms])).prod(axis=2), X)[0][0])
 
 
 def _is_aging(run: Solution) -> bool:

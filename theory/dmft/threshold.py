@@ -22,6 +22,7 @@ MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
 HALF_GAP = 2e-3  # in ln λ, between the two fine runs of a pair
 NEAREST, FARTHEST = 0.01, 0.12  # likewise, between two rough runs that give a slope
 SLOPE_ERROR = 0.04  # relative, of that slope
+LONG_SLOPE_ERROR = 0.4  # and of one from fine runs, where they are so biased that a long run is needed
 DEEP = 0.8  # the largest Tχ for which that slope serves
 MARGIN = 0.012  # in ln λ, above a zero, where the growth must be beyond doubt
 SHALLOW_GAIN = 1.5e-3  # a glass that has barely formed shows a gain of this size that is not there
@@ -52,6 +53,9 @@ class _Point(NamedTuple):
     def gain(self) -> float:
         """ln(λχ)."""
         return self.log_snr + math.log(self.response.chi)
+
+    def slope_from(self, other: "_Point") -> float:
+        return (self.gain - other.gain) / (self.log_snr - other.log_snr)
 
 
 @dataclass
@@ -88,7 +92,7 @@ class _Search:
         (last,), slope = self.points(ROUGH, math.log(4 * (1 + self.temperature) + self.p / self.deltap)), 1.0
         while len(self.runs) < MAX_ROUGH_RUNS:
             (new,) = self.points(ROUGH, last.log_snr - last.gain / slope)
-            secant = (last.gain - new.gain) / (last.log_snr - new.log_snr)
+            secant = new.slope_from(last)
             if (
                 new.gain > 0
                 and slope < 1
@@ -109,20 +113,32 @@ class _Search:
         rough = self.seen[-2:]
         (fine,) = self.points(FINE, guess)
         deep = all(not x.response.paramagnet and self.temperature * x.response.chi < DEEP for x in (*rough, fine))
-        return fine, deep * (rough[1].gain - rough[0].gain) / (rough[1].log_snr - rough[0].log_snr)
+        return fine, deep * rough[1].slope_from(rough[0])
 
     def by_pairs(self, guess: float) -> tuple[float, float, float]:
         """ln λ of the zero near a guess, the slope there, and the error, from fine runs alone."""
         for _ in range(MAX_PAIRS):
             low, high = self.points(FINE, guess - HALF_GAP, guess + HALF_GAP)
-            slope = (high.gain - low.gain) / (2 * HALF_GAP)
-            if not slope > 0.05:
-                raise self.decline("λχ hardly grows with λ, as near the dynamical temperature or a re-entrant nose")
+            slope = self.slope_between(low, high)
             shift = min(max(-(low.gain + high.gain) / (2 * slope), -0.1), 0.1)
             guess += shift
             if abs(shift) < 5 * HALF_GAP * slope + HALF_GAP:
                 return guess, slope, (max(low.response.error, high.response.error) + shift**2) / slope
         raise self.decline("the runs do not close in on one value")
+
+    def by_long_runs(self, guess: float, slope: float) -> tuple[float, float, float]:
+        """The same from a long run. If the zero is not close, the slope of shorter runs is too biased to reach it."""
+        (last,) = self.points(LONG, guess)
+        if abs(last.gain / slope) > HALF_GAP and last.response.error < WORST * slope:
+            first, (last,) = last, self.points(LONG, guess - last.gain / slope)
+            slope = self.slope_between(first, last)
+        shift = -last.gain / slope
+        return last.log_snr + shift, slope, last.response.error / slope + LONG_SLOPE_ERROR * abs(shift)
+
+    def slope_between(self, one: _Point, other: _Point) -> float:
+        if not (slope := other.slope_from(one)) > 0.05:
+            raise self.decline("λχ hardly grows with λ, as near the dynamical temperature or a re-entrant nose")
+        return slope
 
     def refine(self, guess: float) -> tuple[float, float]:
         """ln λ of the zero near a guess, and its error."""
@@ -133,9 +149,10 @@ class _Search:
             guess, slope, error = self.by_pairs(guess - fine.gain / slope if slope > 0.3 else guess)
         shallow = self.temperature * self.seen[-1].response.chi > 0.9
         if error > AIM:
-            (long,) = self.points(LONG, guess)
-            shift = -long.gain / slope
-            guess, error = guess + shift, long.response.error / slope + 0.2 * abs(shift)
+            guess, slope, error = self.by_long_runs(guess, slope)
+        elif shallow:  # χ has a kink at the edge of a paramagnet, and a pair may lie across it
+            (check,) = self.points(FINE, guess)
+            guess -= check.gain / slope * (check.response.error < AIM)
         if error < WORST:
             self.confirm(guess, slope, shallow)
         return guess, error

@@ -9,7 +9,7 @@ from theory.dmft.fast_response import fast_response
 
 @pytest.mark.parametrize(
     ("p", "deltap", "temperature"),
-    [(3, 1, 0), (5, 0.2, 0), (3, 1, 1), (4, 0.2, 1), (5, 1, 0.5), (3, 0.3, 1.5), (4, 7.05, 0.906)],
+    [(3, 1, 0), (5, 0.2, 0), (3, 1, 1), (4, 0.2, 1), (5, 1, 0.5), (3, 0.3, 1.5), (4, 7.05, 0.906), (8, 1.76, 1)],
 )
 def test_the_measured_threshold_meets_the_analytic_line(p, deltap, temperature):
     measured = measure_threshold(p=p, deltap=deltap, temperature=temperature)
@@ -19,6 +19,16 @@ def test_the_measured_threshold_meets_the_analytic_line(p, deltap, temperature):
     )  # 0.906 is at a nose
     assert measured.error < 3e-3 * exact
     assert {(run.model.p, run.model.deltap, run.temperature) for run in measured.runs} == {(p, deltap, temperature)}
+
+
+@pytest.mark.parametrize(
+    ("p", "deltap", "snr", "temperature"),
+    [(12, 0.6271, 1.003, 0.5441), (12, 0.297, 1.007, 0.604), (20, 0.832, 1.007, 0.371), (6, 4.264, 1.0038, 1.0)],
+)
+def test_the_error_of_chi_covers_a_glass_that_still_ages_like_the_two_spin_model(p, deltap, snr, temperature):
+    model = SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap)
+    found = fast_response(solve_dmft(model, temperature=temperature, t_max=1e4))
+    assert abs(found.chi / theory.threshold_states(model, temperature).chi - 1) < found.error < 0.01
 
 
 @pytest.mark.parametrize("deltap", [1.8, 1.98])  # λχ touches 1 at λ = 1, below the threshold √(2/Δₚ)
