@@ -18,7 +18,7 @@ from theory.runtime.checks import FloatArray
 PER_DECADE = 12  # times at which the lag is found
 TWO_SPIN_LAG, EDGE_LAG = 0.4, 0.55  # τ/t at the minimum of σ: in the 2-spin glass, and at the edge of a paramagnet
 SIGMA, SIGMA_2, SIGMA_3 = ((n, 0, 0) for n in range(1, 4))  # powers of σ, τ₀/τ and τ/t
-SHORT, SIGMA_SHORT, SIGMA_2_LONG = (0, 1, 0), (1, 1, 0), (2, 0, 1)
+SHORT, SIGMA_SHORT, SHORT_OVER_SIGMA, SIGMA_2_LONG = (0, 1, 0), (1, 1, 0), (-1, 1, 0), (2, 0, 1)
 Terms: TypeAlias = tuple[tuple[int, int, int], ...]
 
 
@@ -33,7 +33,9 @@ class Recipe(NamedTuple):
 _CUBIC = SIGMA, SIGMA_2, SIGMA_3
 # Before the minimum of σ, aging disturbs the fast part less.
 FINE = Recipe(-0.2, 1.0, ((SIGMA, SIGMA_2, SHORT, SIGMA_2_LONG), (*_CUBIC, SHORT), (*_CUBIC, SIGMA_SHORT)))
-EDGE = Recipe(0.0, 1.0, (_CUBIC, (SIGMA, SIGMA_2)))  # there τ₀/τ ∝ σ², so the fit above is nearly singular
+# At T = 0 the fast tail has σ² ∝ τ₀/τ, so their ratio measures the share of aging in σ.
+COLD = Recipe(-0.2, 1.0, ((*_CUBIC, SIGMA_SHORT, SHORT_OVER_SIGMA), (*_CUBIC, SHORT, SHORT_OVER_SIGMA)))
+EDGE = Recipe(0.0, 1.0, (_CUBIC, (SIGMA, SIGMA_2)))  # there τ₀/τ ∝ σ², so the fits above are nearly singular
 ROUGH = Recipe(0.0, 0.75, ((SIGMA, SIGMA_2),))
 
 
@@ -69,9 +71,10 @@ def fast_response(run: Solution, rough: bool = False) -> FastResponse:
         return FastResponse(float(run.chi(end, 0.0)), 10 * run.tol, True)
     if not rough and _is_aging(run):
         lag, sigma = knee(run, end)
-        chi, spread = _extrapolated(run, FINE if lag < EDGE_LAG * end else EDGE)
+        temperature = run.temperature_at(end)
+        chi, spread = _extrapolated(run, EDGE if lag > EDGE_LAG * end else FINE if temperature else COLD)
         if spread < math.inf:
-            return FastResponse(chi, spread + _allowance(run.temperature_at(end) * chi, sigma / chi, lag / end), False)
+            return FastResponse(chi, spread + _allowance(temperature * chi, sigma / chi, lag / end), False)
     return FastResponse(_extrapolated(run, ROUGH)[0], math.inf, False)
 
 
