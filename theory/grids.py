@@ -17,7 +17,7 @@ from theory.results import kinds_in_sweeps
 from theory.runtime import files
 from theory.runtime.capacity import require_memory
 from theory.runtime.errors import SolverError
-from theory.runtime.fingerprints import fingerprint
+from theory.runtime.fingerprints import fingerprint, identity
 from theory.runtime.output import table, write_csv
 from theory.runtime.snapshots import Snapshot
 from theory.runtime.sweeps import Workers, checked_key, name_of
@@ -133,10 +133,12 @@ def sweep(
             return value
         return Snapshot(value, None if store is None else fingerprint(value))
 
-    shared, called = {name: kept(value) for name, value in fixed.items()}, kept(function)
+    shared = {name: kept(value) for name, value in fixed.items()}
     points = product(*(map(kept, axis) for axis in axes.values()))
-    tasks = [{"function": called, "point": shared | dict(zip(axes, x, strict=True)), "key": key} for x in points]
-    outcomes = workers.map(partial(_evaluated, store is not None), tasks, label=name, kinds=kinds_in_sweeps())
+    with identity(function, needed=store is not None) as digest:
+        called = Snapshot(function, digest)
+        tasks = [{"function": called, "point": shared | dict(zip(axes, x, strict=True)), "key": key} for x in points]
+        outcomes = workers.map(partial(_evaluated, store is not None), tasks, label=name, kinds=kinds_in_sweeps())
     values, messages = zip(*((outcome.value, outcome.failure) for outcome in outcomes), strict=True)
     return Sweep(function=name, key=key, grid=axes, fixed=fixed, values=values, messages=messages)
 

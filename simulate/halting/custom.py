@@ -14,7 +14,8 @@ from simulate.halting.result import HaltingTimes
 from simulate.halting.trials import Experiment, Limits, first_passages
 from theory.runtime import files
 from theory.runtime.checks import FloatArray
-from theory.runtime.sweeps import Workers, checked_key, identity
+from theory.runtime.fingerprints import identity
+from theory.runtime.sweeps import Workers, checked_key
 
 
 def experiment(
@@ -49,20 +50,25 @@ def experiment(
     for name, function in ("algorithm", algorithm), ("ensemble", ensemble):
         if not callable(function):
             raise ValueError(f"{name} must be a function, not {function!r}.")
-    functions = {"algorithm": identity(algorithm), "ensemble": identity(ensemble), "key": checked_key(key, store)}
+    key, workers = checked_key(key, store), Workers(n_jobs=n_jobs, store=store, progress=progress)
     words = [_name(ensemble), *(f"{name} {value:g}" for name, value in settings.items() if isinstance(value, Real))]
-    result = Experiment(
-        name=_name(algorithm),
-        label=label or ", ".join(words),
-        accuracy_name="accuracy",
-        trial=partial(_trial, algorithm, ensemble),
-        settings={"functions": functions, "options": settings},
-        max_steps=max_steps,
-        step_seconds=1e-6,
-        trial_seconds=0.02,
-    ).run(eps, trials, seed, max_steps, Workers(n_jobs=n_jobs, store=store, progress=progress))
+    with identity((algorithm, ensemble), needed=store is not None) as digest:
+        result = Experiment(
+            name=_name(algorithm),
+            label=label or ", ".join(words),
+            accuracy_name="accuracy",
+            trial=partial(_trial, algorithm, ensemble),
+            settings={"functions": (digest, key), "options": settings},
+            max_steps=max_steps,
+            step_seconds=1e-6,
+            trial_seconds=0.02,
+        ).run(eps, trials, seed, max_steps, workers)
     # Only now, for a store must refuse options that a name does not tell apart.
-    return replace(result, settings={**result.settings, "options": {n: _recorded(x) for n, x in settings.items()}})
+    recorded = {
+        "functions": {"algorithm": _name(algorithm), "ensemble": _name(ensemble), "key": key},
+        "options": {name: _recorded(value) for name, value in settings.items()},
+    }
+    return replace(result, settings={**result.settings, **recorded})
 
 
 def _recorded(option: Any) -> Any:

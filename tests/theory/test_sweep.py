@@ -67,6 +67,18 @@ def test_stored_work_serves_only_the_same_function_key_and_point(tmp_path, capsy
     assert (run(3, [2]), run(2, [2], "v2")) == (([8], "2"), ([4], "2"))
 
 
+def test_a_function_that_keeps_a_list_of_its_calls_resumes(tmp_path):
+    calls = []
+
+    def double(x):
+        calls.append(x)
+        return 2 * x
+
+    for xs in [1, 2], [1, 2, 3], [3, 4]:
+        assert theory.sweep(double, {"x": xs}, store=tmp_path, key="v1").values == tuple(2 * x for x in xs)
+    assert calls == [1, 2, 3, 4]
+
+
 class Scaled:
     def __init__(self, a):
         self.a = a

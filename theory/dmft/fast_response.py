@@ -71,7 +71,7 @@ def fast_response(run: Solution, rough: bool = False) -> FastResponse:
         return FastResponse(float(run.chi(end, 0.0)), 10 * run.tol, True)
     if not rough and _is_aging(run):
         lag, sigma = knee(run, end)
-        temperature = run.temperature_at(end)
+        temperature = float(run.temperature_at(end))
         chi, spread = _extrapolated(run, EDGE if lag > EDGE_LAG * end else FINE if temperature else COLD)
         if spread < math.inf:
             return FastResponse(chi, spread + _allowance(temperature * chi, sigma / chi, lag / end), False)

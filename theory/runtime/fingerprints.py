@@ -8,6 +8,7 @@ import sys
 import uuid
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -15,6 +16,21 @@ from typing import Any
 import numpy as np
 
 _CODE = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_argcount", "co_exceptiontable")
+_BEFORE: dict[str, str] = {}  # from a function's digest after it ran to the one that it had before
+
+
+@contextmanager
+def identity(function: Any, needed: bool) -> Iterator[str | None]:
+    """The digest of a function that runs in this block. What it does to itself there, such as adding to a list of its
+    calls, does not make it another function for the next block."""
+    if not needed:
+        yield None
+        return
+    before = _BEFORE.get(digest := fingerprint(function), digest)
+    try:
+        yield before
+    finally:
+        _BEFORE.setdefault(fingerprint(function), before)
 
 
 def fingerprint(value: Any) -> str:

@@ -18,7 +18,6 @@ import numpy as np
 
 from theory.runtime import checks, files
 from theory.runtime.errors import SolverError
-from theory.runtime.fingerprints import fingerprint
 from theory.runtime.progress import reporting
 from theory.runtime.threads import one_thread
 from theory.runtime.version import __version__
@@ -118,11 +117,6 @@ def checked_key(key: Any, store: files.PathLike | None) -> str | None:
     if not isinstance(key, str) and not (key is None and store is None):
         raise ValueError(f'key must name the version of your function for the store, such as key="v1"; not {key!r}.')
     return key
-
-
-def identity(function: Any) -> str:
-    """What tells two functions apart in a store: the name, the code, and all the values that they carry along."""
-    return f"{name_of(function)} {fingerprint(function)}"
 
 
 def name_of(function: Any) -> str:
