@@ -165,6 +165,15 @@ def test_an_interrupt_leaves_no_worker_and_no_partial_file(tmp_path, how, send):
     assert all(np.ndim(simulate.load(path)) == 3 for path in tmp_path.glob("store/*"))
 
 
+def test_ctrl_c_does_not_reach_a_worker_that_is_still_importing(python, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import signal, sys\nif 'popen_loky_posix' in str(sys.orig_argv): signal.raise_signal(signal.SIGINT)"
+    )
+    script = "import theory; print(theory.sweep(lambda x: x, {'x': [1, 2]}, n_jobs=2).values)"
+    done = python("-c", script, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert (done.stdout, done.stderr) == ("(1, 2)\n", "")
+
+
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
 def test_all_cores_means_those_of_the_allocation(python):
     script = "import os, theory; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import signal
+import sys
 import warnings
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from multiprocessing import resource_tracker
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Generic, Self, TypeVar, cast
@@ -95,14 +97,16 @@ class Workers:
             with one_thread():
                 yield from (call() for call in calls)
             return
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), ExitStack() as stack:
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on an early exit
             if self.remote:
                 yield from resolve_name("theory.runtime.cluster:in_batches")(calls)  # its module loads dask
                 return
             pool = joblib.Parallel(self.cores, return_as="generator_unordered", initializer=_ignore_ctrl_c)
             try:
-                yield from pool(joblib.delayed(call)() for call in calls)
+                with _ctrl_c_held():
+                    results = stack.enter_context(closing(pool(joblib.delayed(call)() for call in calls)))
+                yield from results
             except BrokenExecutor as error:
                 raise SolverError("A worker process died, perhaps for lack of memory; try fewer jobs.") from error
 
@@ -110,6 +114,20 @@ class Workers:
 def _ignore_ctrl_c() -> None:
     """A terminal sends it to the workers too. The parent stops them, and speaks for them."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers that start in this block inherit the hold, which covers their imports, before they can ignore it."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would end the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def checked_key(key: Any, store: files.PathLike | None) -> str | None:
