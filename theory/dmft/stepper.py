@@ -19,6 +19,7 @@ MAX_ATTEMPTS = 25
 MAX_NODES = 1400  # in a row; the work space grows as the square
 MAX_STRIPS = 5000
 COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
+SIMILAR_COLLAPSE = 0.25  # self-similar strips are long to the end, and the first short ones are off by over 1e-3
 YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
 
@@ -32,12 +33,13 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     fresh_noise = _aging_noise(past, order)
     noise = past.noise.max(initial=fresh_noise)
     even_step = _self_similar_step(past, t_max) if fresh_noise and order.quiet else 0.0
+    shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
     order = order.loosened(noise)
     mesher = mesh.Mesher(past, order, self_similar=bool(even_step))
     h = min(even_step or past.next_step, mesher.longest_step(), _overlap_step(problem, past, order))
     cells, most_growth = None, 2.5
     for _ in range(MAX_ATTEMPTS):
-        if fresh_noise >= MAX_NOISE and h < COLLAPSE * (past.end - past.jumps[-1]):
+        if fresh_noise >= MAX_NOISE and h < min(shortest, even_step or math.inf):
             raise SolverError("aging has amplified the numerical noise so far that shorter steps would make it worse")
         if cells is None:
             end, at_break = _end_of_step(problem.protocol, past, order, h, t_max)

@@ -60,7 +60,7 @@ def test_self_similar_strips_keep_the_power_law_and_agree_with_adaptive_ones(old
 
 
 def test_a_run_that_noise_would_ruin_stops_with_its_valid_part(monkeypatch):
-    monkeypatch.setattr(stepper, "COLLAPSE", 10)  # the real thing takes t = 1e8 and minutes
+    monkeypatch.setattr(stepper, "COLLAPSE", 10)  # the real thing takes t = 1e8 and a minute
     monkeypatch.setattr(stepper, "MAX_NOISE", 1e-15)
     with pytest.raises(SolverError, match="noise") as failure:
         solve_dmft(PURE, t_max=1e4)
