@@ -1,18 +1,21 @@
 """Time, memory and error of the DMFT solver against t_max, on one thread.
 
-    python benchmarks/dmft.py [--t-max 1e2 1e3 ...] [--dynamite PATH/TO/RG-Evo]
+    python benchmarks/dmft.py [--t-max 1e2 1e3 ...] [--dynamite PATH/TO/RG-Evo | --reach]
 
 The error is the largest difference, over the whole two-time plane, from a run two orders higher. With --dynamite, that
 program solves the same problem in the same sitting, and both are judged on μ and C(t, 0) at its final time.
+With --reach, pure models run to t = 1e8, and t^(2/3) (e − e_th) there is compared with its value at 1e5.
 """
 
 import argparse
 import os
 import re
+import resource
 import subprocess
 import tempfile
 import time
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import theory
@@ -46,6 +49,15 @@ def scaling(name, t_max):
     gaps = run.difference(theory.solve_dmft(**settings, extra_order=2))
     errors = f"{gaps['energy']:.0e}", f"{max(gaps.values()):.0e}"
     return name, f"{t_max:.0e}", run.t.size, f"{seconds:.2f}", f"{peak / 1e6:.0f}", *errors
+
+
+def reach(p, a):
+    """In a process of its own, for its peak memory."""
+    model = theory.MixedSpin({p: a})
+    run, seconds = timed(model=model, t_max=1e8)
+    early, late = (t ** (2 / 3) * (run.energy(t) - theory.threshold_states(model).energy) for t in (1e5, 1e8))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    return f"{a:g} q^{p}", run.t.size, f"{seconds:.0f}", f"{peak:.0f}", f"{early:.4f}", f"{late:.4f}"
 
 
 def against_dynamite(binary, t_max):
@@ -82,11 +94,16 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--t-max", type=float, nargs="+")
     parser.add_argument("--dynamite", type=Path)
+    parser.add_argument("--reach", action="store_true")
     arguments = parser.parse_args()
     theory.solve_dmft(**CASES["escape"], t_max=1)  # compile
     if arguments.dynamite:
         header = "t_max", "DYNAMITE, s", "ours, s", "ratio", "error of mu, theirs / ours", "of C(t, 0)"
         print(table(header, [against_dynamite(arguments.dynamite, t) for t in arguments.t_max or (1e2, 1e3, 1e4)]))
+    elif arguments.reach:
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+            rows = list(pool.map(reach, (3, 3, 4), (0.5, 1.0, 0.5)))
+        print(table(("Q", "strips", "seconds", "peak MB", "at 1e5", "at 1e8"), rows))
     else:
         rows = [scaling(name, t) for name in CASES for t in arguments.t_max or (1e2, 1e3, 1e4, 1e5, 1e6)]
         print(table(("case", "t_max", "strips", "seconds", "peak MB", "error of energy", "largest error"), rows))

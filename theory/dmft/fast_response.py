@@ -16,7 +16,7 @@ from theory.dmft.solution import Solution
 from theory.runtime.checks import FloatArray
 
 PER_DECADE = 12  # times at which the lag is found
-TWO_SPIN_LAG, EDGE_LAG = 0.4, 0.55  # τ/t at the minimum of σ: in the 2-spin glass, and at the edge of a paramagnet
+TWO_SPIN_LAG, EDGE_LAG = 0.4, 0.43  # τ/t at the minimum of σ: in the 2-spin glass, and near the edge of a paramagnet
 SIGMA, SIGMA_2, SIGMA_3 = ((n, 0, 0) for n in range(1, 4))  # powers of σ, τ₀/τ and τ/t
 SHORT, SIGMA_SHORT, SHORT_OVER_SIGMA, SIGMA_2_LONG = (0, 1, 0), (1, 1, 0), (-1, 1, 0), (2, 0, 1)
 Terms: TypeAlias = tuple[tuple[int, int, int], ...]
