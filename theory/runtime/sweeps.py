@@ -81,9 +81,10 @@ class Workers:
         for n, path in enumerate(paths):
             with suppress(FileNotFoundError, ValueError):  # a damaged piece is computed again
                 outcomes[n] = Outcome(files.load(path, kinds))
+        left = [n for n in range(len(tasks)) if n not in outcomes]
         # As one object, since dask would scatter large arguments, and lose them with the worker that holds them.
-        calls = [partial(_attempt, __version__, n, function, task) for n, task in enumerate(tasks) if n not in outcomes]
-        with reporting(label, self.progress) as report, closing(self._run(calls)) as finished:
+        calls = (partial(_attempt, __version__, n, function, tasks[n]) for n in left)
+        with reporting(label, self.progress) as report, closing(self._run(calls, len(left))) as finished:
             for n, outcome in finished:
                 outcomes[n] = outcome
                 if paths and not outcome.failure:
@@ -91,16 +92,16 @@ class Workers:
                 report(len(outcomes) / len(tasks), f"{len(outcomes)} of {len(tasks)}")
         return [outcomes[n] for n in range(len(tasks))]
 
-    def _run(self, calls: Sequence[Callable[[], Value]]) -> Generator[Value, None, None]:
+    def _run(self, calls: Iterator[Callable[[], Value]], count: int) -> Generator[Value, None, None]:
         """In any order."""
-        if not self.remote and min(self.cores, len(calls)) <= 1:
+        if not self.remote and min(self.cores, count) <= 1:
             with one_thread():
                 yield from (call() for call in calls)
             return
         with warnings.catch_warnings(), ExitStack() as stack:
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on an early exit
             if self.remote:
-                yield from resolve_name("theory.runtime.cluster:in_batches")(calls)  # its module loads dask
+                yield from resolve_name("theory.runtime.cluster:in_batches")(list(calls))  # its module loads dask
                 return
             pool = joblib.Parallel(self.cores, return_as="generator_unordered", initializer=_ignore_ctrl_c)
             try:
