@@ -27,7 +27,7 @@ def trivial(n_jobs, stored):
             lambda x: x, {"x": range(points)}, n_jobs=n_jobs, store=folder if stored else None, key="v1"
         )
 
-    small, large = best(work(10**4), 3), best(work(10**5), 2)
+    small, large = best(work(10**4), 3), best(work(10**5), 3)
     return n_jobs, "yes" if stored else "no", f"{small / 10:.3f}", f"{large / small:.1f}"
 
 

@@ -2,12 +2,9 @@
 
 import dataclasses
 import math
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
-from numbers import Integral, Number
-from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -21,6 +18,7 @@ from theory.runtime.fingerprints import fingerprint, identity
 from theory.runtime.output import table, write_csv
 from theory.runtime.snapshots import Snapshot
 from theory.runtime.sweeps import Workers, checked_key, name_of
+from theory.runtime.values import as_array, cells_of, common_type, is_missing, parts_of, picked, written
 
 MAX_POINTS = 10**7
 SHOWN = 12
@@ -56,11 +54,11 @@ class Sweep(files.Saved):
         if not done:
             raise SolverError(f"Every point failed, the first with: {self.messages[0]}")
         for part in within if name is None else (name, *within):
-            done = _picked(done, part)
-        arrays = {n: _as_array(value) for n, value in done.items() if not _is_missing(value)}
+            done = picked(done, part)
+        arrays = {n: as_array(value) for n, value in done.items() if not is_missing(value)}
         if len(shapes := {array.shape for array in arrays.values()} or {()}) > 1:
             raise ValueError("The values differ in shape, so they make no array; see .values.")
-        kind, shape = _common_type(arrays.values()), shapes.pop()
+        kind, shape = common_type(arrays.values()), shapes.pop()
         whole = np.full((len(self.values), *shape), "" if kind.kind == "U" else np.nan, kind)
         for n, array in arrays.items():
             whole[n] = array
@@ -68,12 +66,12 @@ class Sweep(files.Saved):
 
     def _table(self, most: int | None = None) -> tuple[list[str], Iterable[list[Any]]]:
         cells = [
-            {} if message else _cells("", value)
+            {} if message else cells_of("", value)
             for value, message in zip(self.values[:most], self.messages, strict=False)
         ]
         names = list(dict.fromkeys(name for row in cells for name in row))
         points = zip(
-            product(*(map(_written, axis[:most]) for axis in self.grid.values())), cells, self.messages, strict=False
+            product(*(map(written, axis[:most]) for axis in self.grid.values())), cells, self.messages, strict=False
         )
         rows = ([*point, *(row.get(name, math.nan) for name in names), message] for point, row, message in points)
         labels = [f"value.{name}" if name in (*self.grid, "failure") else name for name in names]
@@ -134,13 +132,32 @@ def sweep(
         return Snapshot(value, None if store is None else fingerprint(value))
 
     shared = {name: kept(value) for name, value in fixed.items()}
-    points = product(*(map(kept, axis) for axis in axes.values()))
+    varied = {name: tuple(map(kept, axis)) for name, axis in axes.items()}
     with identity(function, needed=store is not None) as digest:
-        called = Snapshot(function, digest)
-        tasks = [{"function": called, "point": shared | dict(zip(axes, x, strict=True)), "key": key} for x in points]
+        tasks = _Tasks({"function": Snapshot(function, digest), "key": key}, shared, varied, size)
         outcomes = workers.map(partial(_evaluated, store is not None), tasks, label=name, kinds=kinds_in_sweeps())
     values, messages = zip(*((outcome.value, outcome.failure) for outcome in outcomes), strict=True)
     return Sweep(function=name, key=key, grid=axes, fixed=fixed, values=values, messages=messages)
+
+
+@dataclasses.dataclass
+class _Tasks(Sequence[dict[str, Any]]):
+    """Made on demand. In a list they would slow the garbage collector, and so every point of a large grid."""
+
+    common: dict[str, Any]
+    fixed: dict[str, Any]
+    axes: dict[str, tuple[Any, ...]]
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, n: Any) -> Any:
+        n, stride, point = range(self.size)[n], self.size, dict(self.fixed)
+        for name, axis in self.axes.items():
+            stride //= len(axis)
+            point[name] = axis[n // stride % len(axis)]
+        return self.common | {"point": point}
 
 
 def _is_axis(values: Any) -> bool:
@@ -173,89 +190,7 @@ def _check_storable(value: Any) -> None:
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
         if kinds_in_sweeps().get(type(value).__name__) != type(value).__module__:
             raise ValueError(f"A {type(value).__name__} cannot be stored in a sweep; return its numbers or arrays.")
-        _check_storable(_parts(value))
+        _check_storable(parts_of(value))
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             _check_storable(item)
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, np.ma.MaskedArray) and not value.ndim and bool(value.mask))
-
-
-def _picked(values: dict[int, Any], name: Any) -> dict[int, Any]:
-    picked, by_position = {}, isinstance(name, Integral)
-    for n, value in values.items():
-        if _is_missing(value):
-            continue
-        try:
-            if by_position and isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
-                name, by_position = list(value)[name], False  # from a named tuple; the first fixes the field for all
-            picked[n] = value[name] if by_position or isinstance(value, Mapping) else getattr(value, name)
-        except (LookupError, AttributeError, TypeError):
-            raise ValueError(
-                f"name must pick a part of every value, and {_described(value)} has no {name!r}."
-            ) from None
-    return picked
-
-
-def _as_array(value: Any) -> NDArray[Any]:
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufcU":
-        if isinstance(value, np.ma.MaskedArray):
-            return np.where(np.ma.getmaskarray(value), "" if value.dtype.kind == "U" else np.nan, value.data)
-        return np.asarray(value)
-    value = value.tolist() if isinstance(value, np.ndarray) and value.dtype == object else value
-    if isinstance(value, list | tuple):
-        items = [_as_array(item) for item in value]
-        if len({item.shape for item in items}) > 1:
-            raise ValueError("The parts of a value differ in shape, so they make no array; pick one by its position.")
-        return np.array(items, _common_type(items))
-    if isinstance(value, str | float | complex | None):
-        return np.array(math.nan if value is None else value)
-    if isinstance(value, Number) or getattr(value, "is_number", False):  # the latter from SymPy
-        number = complex(value)
-        return np.array(number if number.imag else number.real)
-    raise ValueError(f"An array takes numbers or text, not {_described(value)}; name a part, as in array('a', 'b').")
-
-
-def _common_type(arrays: Iterable[NDArray[Any]]) -> np.dtype[Any]:
-    kinds = {array.dtype for array in arrays}
-    text = {kind for kind in kinds if kind.kind == "U"}
-    if text and text != kinds:
-        raise ValueError("The values mix text and numbers, so they make no array; see .values.")
-    return np.result_type(*text) if text else np.result_type(*kinds, float)
-
-
-def _described(value: Any) -> str:
-    parts = ", ".join(map(repr, _parts(value)))
-    return f"a {type(value).__name__}" + f" with the parts {shorten(parts, 300)}" * bool(parts)
-
-
-def _written(parameter: Any) -> Any:
-    """With all its digits, which NumPy's own text leaves out."""
-    if isinstance(parameter, Number | str | None):
-        return parameter
-    with np.printoptions(floatmode="unique", threshold=sys.maxsize, linewidth=sys.maxsize):
-        return str(parameter.tolist() if isinstance(parameter, np.ndarray) else parameter)
-
-
-def _parts(value: Any) -> Mapping[Any, Any]:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
-    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
-        return dict(enumerate(value))
-    return value if isinstance(value, Mapping) else {}
-
-
-def _cells(name: str, value: Any) -> dict[str, Any]:
-    """The numbers and strings within a value, by their paths. Of a result, only those at its top."""
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    if isinstance(value, Number | str | None):
-        return {name or "value": math.nan if value is None else value}
-    cells: dict[str, Any] = {}
-    for part, item in _parts(value).items():
-        if isinstance(item, Number | str | np.generic) or not dataclasses.is_dataclass(value):
-            cells |= _cells(
-                f"{name or 'value'}[{part}]" if name or isinstance(value, list | tuple) else str(part), item
-            )
-    return cells
