@@ -88,6 +88,7 @@ def _contents(value: Any) -> Any:
             return value.__module__, value.__qualname__
         # Python keeps its own books under such names, and adds to them as it goes.
         own = {k: v for k, v in vars(value).items() if not k.startswith(("__", "_abc_")) or type(v) is FunctionType}
+        own.pop("__annotate_func__", None)  # from Python 3.14 it holds all of those books
         return value.__qualname__, value.__bases__, sorted(own.items())
     if isinstance(value, property):
         return [value.fget]
