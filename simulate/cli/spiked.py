@@ -13,6 +13,7 @@ from simulate.spiked import algorithms
 from simulate.spiked.runs import Runs
 from theory.amp.inference import MAX_STEPS
 from theory.cli.model_flags import model_asked_for
+from theory.dmft.discrete import memory_needed
 from theory.optimizer import Batches, Optimizer
 from theory.runtime import checks, files
 from theory.runtime.capacity import require_memory
@@ -33,7 +34,7 @@ def descend(arguments: Namespace) -> None:
     )
     measurements = _taken(arguments, "response_from", "hessian", "check_step")
     if compared := arguments.steps <= MAX_THEORY_STEPS:
-        require_memory(f"The theory of {arguments.steps} steps", 80.0 * arguments.steps**2, "take fewer steps")
+        require_memory(f"The theory of {arguments.steps} steps", memory_needed(arguments.steps), "take fewer steps")
     _run(partial(algorithms.descend, optimizer=optimizer, **measurements), arguments, SIZE, compared)
 
 

@@ -72,6 +72,11 @@ class _Coefficients:
         return F
 
 
+def memory_needed(steps: int) -> float:
+    """In bytes."""
+    return 80.0 * steps**2
+
+
 def solve_discrete(
     model: Model, optimizer: Optimizer, *, m0: float = 0.0, steps: int, check_step: bool = True
 ) -> DiscreteSolution:
@@ -81,7 +86,7 @@ def solve_discrete(
     """
     model, optimizer = checked_model(model), checked_optimizer(optimizer)
     m0, steps = checks.number("m0", m0, least=-1, most=1), checks.integer("steps", steps, least=1)
-    require_memory(f"steps = {steps}", 80.0 * steps**2, "take longer steps, or use solve_dmft for long times")
+    require_memory(f"steps = {steps}", memory_needed(steps), "take longer steps, or use solve_dmft for long times")
     space, x, multiplier = _Coefficients(model, optimizer, steps), np.zeros((steps + 1, steps + 2)), np.empty(steps)
     x[0, :2] = m0, math.sqrt(1 - m0**2)
     with one_thread():
