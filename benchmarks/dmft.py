@@ -19,7 +19,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import theory
-from theory.runtime.output import table
+from theory.runtime.io.tables import table
 
 CASES = {
     "pure 3-spin": {"model": theory.MixedSpin({3: 0.5})},

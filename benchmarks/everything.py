@@ -19,7 +19,7 @@ from concurrent.futures import ProcessPoolExecutor
 import phase_diagrams
 import simulate
 import theory
-from theory.runtime.output import table
+from theory.runtime.io.tables import table
 
 SETUP = """
 import io, json, sys, time

@@ -13,8 +13,8 @@ import numpy as np
 import simulate
 import theory
 from simulate.tensor import PackedTensor
-from theory.runtime.output import table
-from theory.runtime.threads import one_thread
+from theory.runtime.io.tables import table
+from theory.runtime.jobs.threads import one_thread
 
 MODEL = theory.SpikedMatrixTensor(p=3, delta2=0.5, deltap=1.0)
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from simulate import halting
-from simulate.halting.digits import located
-from theory.runtime.output import table
-from theory.runtime.threads import one_thread
+from simulate.halting.experiments.digits import located
+from theory.runtime.io.tables import table
+from theory.runtime.jobs.threads import one_thread
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "references"))
 import literal

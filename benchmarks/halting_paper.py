@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 from simulate import halting
-from theory.runtime.output import table
+from theory.runtime.io.tables import table
 
 SHARED = {"seed": 0, "store": sys.argv[1], "n_jobs": -1}
 

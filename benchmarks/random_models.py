@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 import theory
-from theory.runtime.output import table
-from theory.runtime.sweeps import Workers
+from theory.runtime.io.tables import table
+from theory.runtime.jobs.workers import Workers
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "references"))
 from sampling import random_run
@@ -40,7 +40,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.count)
     tasks = [random_run(seed) for seed in seeds]
-    outcomes = Workers(n_jobs=arguments.jobs, progress=True).map(compare, tasks, label="Models", kinds={})
+    outcomes = Workers(n_jobs=arguments.jobs, progress=True).map(compare, tasks, label="Models")
     rows = [
         (seed, task["model"].p, task["model"].snr, task["model"].deltap, task["temperature"], task["m0"])
         + (outcome.value or (outcome.failure, "", "", "", ""))

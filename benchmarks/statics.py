@@ -9,7 +9,7 @@ import numpy as np
 
 import theory
 from theory.lines import LINES
-from theory.runtime.output import table
+from theory.runtime.io.tables import table
 
 
 def seconds(function, *arguments, **keywords):

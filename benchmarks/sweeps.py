@@ -8,7 +8,7 @@ import time
 
 import phase_diagrams
 import theory
-from theory.runtime.output import table
+from theory.runtime.io.tables import table
 
 
 def best(work, repeats):

@@ -13,8 +13,8 @@ import time
 import numpy as np
 
 import theory
-from theory.runtime.output import table
-from theory.runtime.sweeps import Workers
+from theory.runtime.io.tables import table
+from theory.runtime.jobs.workers import Workers
 
 GRID = [(p, deltap, heat) for p in (3, 4, 5) for heat in (0.0, 0.5) for deltap in (0.2, 1.0, 4.0)]
 GRID += [(3, 0.2, 1.0), (3, 1.0, 1.0), (3, 4.0, 1.0), (4, 0.2, 1.0), (4, 0.4, 1.0), (5, 0.1, 1.0), (5, 0.2, 1.0)]
@@ -51,7 +51,7 @@ if __name__ == "__main__":
         {"p": p, "deltap": deltap, "temperature": heat, "warm_limit": 0.3 if arguments.random else 0.03}
         for p, deltap, heat in points
     ]
-    outcomes = Workers(n_jobs=arguments.jobs, progress=True).map(measure, tasks, label="Points", kinds={})
+    outcomes = Workers(n_jobs=arguments.jobs, progress=True).map(measure, tasks, label="Points")
     rows = [point + (x.value or ("",) * 5 + (x.failure,)) for point, x in zip(points, outcomes, strict=True)]
     print(table(("p", "deltap", "T", "analytic", "miss, %", "error bar, %", "runs", "seconds", ""), rows))
     sys.exit(any(row[-1] == "WRONG" for row in rows))

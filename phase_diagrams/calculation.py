@@ -8,12 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from phase_diagrams.diagram import KINDS, Curve, PhaseDiagram, Point, Trials
+from phase_diagrams.diagram import Curve, PhaseDiagram, Point, Trials
 from phase_diagrams.trials import FACTORS, STEPS_AND_START, run_trials
 from theory.lines import LINES, MIN_DELTAP, THERMAL_LINES, critical_snr
 from theory.model import tensor_order
-from theory.runtime import checks, files
-from theory.runtime.sweeps import Workers
+from theory.runtime import checks
+from theory.runtime.io import files
+from theory.runtime.jobs.workers import Workers
+lazy from theory.measure.slow_growth import slow_growth as measure_slow_growth
+lazy from theory.measure.threshold import Declined, measure_threshold
 
 SAMPLES, HALVINGS, BEND = 101, 18, 5e-4
 MAX_POINTS = 200
@@ -86,7 +89,7 @@ class Request:
             for deltap in self._places(curve)
         ]
         tasks = [at | {"p": self.p, "t": self.slow_growth if at["line"] == "slow_growth" else None} for at in places]
-        outcomes = workers.map(_measure, tasks, label="Thresholds", kinds=KINDS)
+        outcomes = workers.map(_measure, tasks, label="Thresholds")
         points = [
             outcome.value or Point(**at, status="failed", note=outcome.failure)
             for at, outcome in zip(places, outcomes, strict=True)
@@ -106,7 +109,7 @@ class Request:
             (x, float(f"{f * critical_snr(flow.line, self.p, x):.3g}")) for x in self._places(flow) for f in FACTORS
         ]
         tasks = [{"p": self.p, "deltap": x, "snr": snr, "seed": n} for n, (x, snr) in enumerate(grid)]
-        return tuple(outcome.unwrap() for outcome in workers.map(run_trials, tasks, label="Finite N", kinds=KINDS))
+        return tuple(outcome.unwrap() for outcome in workers.map(run_trials, tasks, label="Finite N"))
 
     def _curve(self, line: str, temperature: float | None) -> Curve:
         """A line, sampled more finely where it bends, jumps or ends."""
@@ -141,12 +144,9 @@ def _is_clear(curve: Curve) -> NDArray[np.bool_]:
 
 
 def _measure(p: int, line: str, temperature: float, deltap: float, t: float | None) -> Point:
-    from theory.dmft.slow_growth import slow_growth
-    from theory.dmft.threshold import Declined, measure_threshold
-
     point = partial(Point, line=line, temperature=temperature, deltap=deltap)
     if t:
-        slow = slow_growth(p, deltap, temperature=temperature, t=t)
+        slow = measure_slow_growth(p, deltap, temperature=temperature, t=t)
         note = f"At t = {t:g}; the error is the drift since t = {t / 10:g}."
         return point(snr=slow.snr, error=abs(slow.drift), t=t, note=note)
     try:

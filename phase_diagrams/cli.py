@@ -3,8 +3,15 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from theory.runtime.command import Parser, count
 from theory.runtime.errors import SolverError
+from theory.runtime.io import files
+from theory.runtime.io.command import Parser, count
+from theory.runtime.jobs.flags import add_worker_flags
+lazy from phase_diagrams.calculation import Request
+lazy from phase_diagrams.drawing import SIZE
+lazy from theory.runtime.io.figures import bare_figure
+lazy from theory.runtime.io.output import Outputs
+lazy from theory.runtime.jobs.workers import Workers
 
 EXAMPLES = """examples:
   python -m phase_diagrams --p 3
@@ -34,16 +41,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--simulate", action="store_true", help="add what gradient descent recovers at finite N")
     parser.add_output()
-    parser.add_workers()
+    add_worker_flags(parser)
     return parser.run(_draw, argv)
 
 
 def _draw(arguments: Namespace) -> None:
-    from phase_diagrams.calculation import Request
-    from phase_diagrams.drawing import SIZE
-    from theory.runtime.output import Outputs, bare_figure
-    from theory.runtime.sweeps import Workers
-
     request = Request.checked(
         arguments.p,
         arguments.deltap,
@@ -55,10 +57,11 @@ def _draw(arguments: Namespace) -> None:
     outputs = Outputs.checked(arguments.out, f"phase_diagram_p{request.p}")
     workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=True)
     diagram = request.diagram(workers, dmft=arguments.dmft)
-    diagram.to_csv(outputs.csv)
-    figure = bare_figure(SIZE)
-    diagram.plot(figure.add_subplot())
-    outputs.save_figure(figure)
+    with files.together():
+        diagram.to_csv(outputs.csv)
+        figure = bare_figure(SIZE)
+        diagram.plot(figure.add_subplot())
+        outputs.save_figure(figure)
     print(diagram)
     print("Wrote", ", ".join(map(str, outputs)))
     if failed := [point for point in diagram.points if point.status == "failed"]:

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from theory.lines import critical_snr
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import new_figure, table, write_csv
+from theory.runtime.io import files
+from theory.runtime.io.figures import new_figure
+from theory.runtime.io.result import Result
+from theory.runtime.io.tables import table, write_csv
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-KINDS = dict.fromkeys(("PhaseDiagram", "Curve", "Point", "Trials"), __name__)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,7 +58,7 @@ class Trials:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PhaseDiagram(files.Saved):
+class PhaseDiagram(Result):
     p: int
     deltap: tuple[float, float]  # the range
     temperatures: tuple[float, ...]  # of the Langevin lines
@@ -74,7 +75,7 @@ class PhaseDiagram(files.Saved):
             f"The diagram has no line {line!r}" + (f" at temperature {temperature}." if temperature else ".")
         )
 
-    def plot(self, ax: "Axes | None" = None, *, without: Sequence[str] = ()) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, without: Sequence[str] = ()) -> Axes:
         """Draw on ``ax``, or on a new pyplot figure, and return the axes. ``without`` names lines to leave out."""
         from phase_diagrams.drawing import LINES, SIZE, draw
 
@@ -134,9 +135,3 @@ class PhaseDiagram(files.Saved):
         if where.line == "slow_growth":
             return np.array(math.nan)
         return critical_snr(where.line, self.p, deltap, temperature=where.temperature or 0.0)
-
-
-def load(path: files.PathLike) -> PhaseDiagram:
-    """A diagram as its ``save`` wrote it. Any other file raises ``ValueError``."""
-    diagram: PhaseDiagram = files.load(path, KINDS)
-    return diagram

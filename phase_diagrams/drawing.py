@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from phase_diagrams.diagram import Curve, PhaseDiagram
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import BLUE, GREEN, PURPLE, VERMILION
+from theory.runtime.io.figures import BLUE, GREEN, PURPLE, VERMILION
 
 SIZE = (8.6, 4.8)
 BOTTOM = 0.5

@@ -9,18 +9,18 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from theory.runtime import lanes
 from theory.runtime.checks import FloatArray
-from theory.runtime.compiled import inlined, kernel
-from theory.runtime.lanes import Lanes, load, load_as, prefetch, store, total
+from theory.runtime.jit import lanes
+from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.lanes import Lanes, load, load_as, prefetch, store, total
 
-Index: TypeAlias = NDArray[np.int64]
-Four: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
+type Index = NDArray[np.int64]
+type Four = tuple[Lanes, Lanes, Lanes, Lanes]
 AHEAD = 128  # lanes; the processor's own prefetching falls behind on rows this short
 CHUNK = 2**19  # lanes. Threads share out chunks of this size, so that their number never changes a sum
 

@@ -66,7 +66,7 @@ def test_oversized_requests_are_refused_under_a_cap_of_8_gb(python, tmp_path):
 
 
 def test_a_descent_whose_theory_would_not_fit_is_refused_before_it_runs(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("theory.runtime.capacity.free_memory", lambda: 1e9)
+    monkeypatch.setattr("theory.runtime.jobs.capacity.free_memory", lambda: 1e9)
     assert call(f"simulate descend --snr 2 --deltap 1 --N 10 --steps 4000 --jobs -1 --out {tmp_path}") == 2
     assert "The theory of 4000 steps" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

@@ -10,7 +10,8 @@ import pytest
 import phase_diagrams
 import simulate
 import theory
-from theory.runtime import files
+from theory.runtime.io import archive
+from theory.runtime.io.result import Result
 
 FOLDER = Path(__file__).parent / "references" / "format_1"
 STORED = {
@@ -25,7 +26,7 @@ FILES = [(package, name) for package, names in STORED.items() for name in names.
 @pytest.mark.parametrize(("package", "name"), FILES)
 def test_a_stored_file_opens_whole(package, name):
     path, arrays = FOLDER / f"{name}.npz", {}
-    description = files.encode(package.load(path), arrays)
+    description = archive.encode(package.load(path), arrays)
     with np.load(path) as stored:
         assert json.dumps(description) == json.dumps(json.loads(stored["header"].tobytes())["result"])
         for key, array in arrays.items():
@@ -37,7 +38,7 @@ def test_every_kind_of_result_has_a_stored_file():
         for name in package.__all__:
             getattr(package, name)  # public names load on first use
     stored = {type(package.load(FOLDER / f"{name}.npz")) for package, name in FILES}
-    assert stored == set(files.Saved.__subclasses__())
+    assert stored == set(Result.__subclasses__())
 
 
 def test_a_stored_precise_state_keeps_its_digits():

@@ -6,7 +6,7 @@ overlap of x with the signal.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+lazy from theory.runtime.roots import with_extrema
 
 MAX_ORDER = 1000
 
@@ -34,12 +35,12 @@ class Model(ABC):
 
     @property
     @abstractmethod
-    def Q_terms(self) -> dict[int, float]:
+    def Q_terms(self) -> frozendict[int, float]:
         """The non-zero coefficients of Q, by power."""
 
     @property
     @abstractmethod
-    def P_terms(self) -> dict[int, float]:
+    def P_terms(self) -> frozendict[int, float]:
         """The non-zero coefficients of P, by power."""
 
     def Q(self, q: ArrayLike, derivative: int = 0) -> FloatArray:
@@ -84,11 +85,12 @@ class SpikedMatrixTensor(Model):
         return 1 / self.delta2
 
     @property
-    def Q_terms(self) -> dict[int, float]:
-        return {k: 1 / (k * delta) for k, delta in ((2, self.delta2), (self.p, self.deltap)) if delta < math.inf}
+    def Q_terms(self) -> frozendict[int, float]:
+        channels = (2, self.delta2), (self.p, self.deltap)
+        return frozendict({k: 1 / (k * delta) for k, delta in channels if delta < math.inf})
 
     @property
-    def P_terms(self) -> dict[int, float]:
+    def P_terms(self) -> frozendict[int, float]:
         return self.Q_terms
 
 
@@ -109,21 +111,32 @@ class MixedSpin(Model):
         if not self.mixture:
             raise ValueError("mixture needs at least one positive coefficient.")
 
-    def __hash__(self) -> int:
-        return hash((tuple(self.Q_terms.items()), tuple(self.P_terms.items())))
+    def __repr__(self) -> str:
+        return f"MixedSpin(mixture={dict(self.mixture)}, signal={dict(self.signal) if self.signal else None})"
 
     @property
-    def Q_terms(self) -> dict[int, float]:
-        return dict(self.mixture)
+    def Q_terms(self) -> frozendict[int, float]:
+        return frozendict(self.mixture)
 
     @property
-    def P_terms(self) -> dict[int, float]:
-        return dict(self.signal or {})
+    def P_terms(self) -> frozendict[int, float]:
+        return frozendict(self.signal or {})
 
 
 def orders(model: Model) -> list[int]:
     """Those of the noise and of the signal together, rising."""
     return sorted(model.Q_terms | model.P_terms)
+
+
+def glass_temperature(model: Model, squared: Callable[[Any], Any]) -> float:
+    """The largest T at which some overlap q has T² = squared(q), for a function that tends to Q″(0) at q = 0."""
+    overlaps = -np.expm1(-np.geomspace(1e-4, 20, 400))
+    return math.sqrt(max(squared(with_extrema(squared, overlaps)).max(), model.Q(0.0, 2)))
+
+
+def annealed_down_to(model: Model) -> float:
+    """The lowest temperature at which the noise's partition function is typically as large as its mean."""
+    return glass_temperature(model, lambda q: -model.Q(q) / (q + np.log1p(-q)))
 
 
 def tensor_order(p: Any) -> int:
@@ -144,11 +157,11 @@ def matched_model(model: Any) -> Model:
     return checked
 
 
-def _terms(name: str, terms: Any, least: float | None = None) -> dict[int, float]:
+def _terms(name: str, terms: Any, least: float | None = None) -> frozendict[int, float]:
     if not isinstance(terms, Mapping):
         raise ValueError(f"{name} must map powers to coefficients, like {{3: 0.5}}, not {terms!r}.")
     clean = {}
     for k, a in terms.items():
         power = checks.integer(f"Each power in {name}", k, least=2, most=MAX_ORDER)
         clean[power] = checks.number(f"{name}[{k}]", a, least=least)
-    return {k: clean[k] for k in sorted(clean) if clean[k]}
+    return frozendict({k: clean[k] for k in sorted(clean) if clean[k]})

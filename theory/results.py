@@ -1,40 +1,82 @@
-"""Opening saved results."""
+"""The classes that this package's files may name, and opening those files."""
 
-import sys
-from pkgutil import resolve_name
 from typing import Any
 
-from theory.runtime import files
+from theory.runtime.io import kinds
+lazy from theory.amp.inference import BayesOptimal, StateEvolution
+lazy from theory.dmft.collocation.order import Order
+lazy from theory.dmft.collocation.plane import Plane
+lazy from theory.dmft.collocation.radau import Radau
+lazy from theory.dmft.discrete import DiscreteSolution
+lazy from theory.dmft.history import History
+lazy from theory.dmft.solution import Solution
+lazy from theory.landscape.counting import Energies
+lazy from theory.landscape.hessian import HessianSpectrum
+lazy from theory.landscape.recovered import RecoveredState
+lazy from theory.landscape.threshold_states import ThresholdStates
+lazy from theory.measure.escape import EscapeTimes
+lazy from theory.measure.slow_growth import SlowGrowth
+lazy from theory.measure.threshold import Threshold
+lazy from theory.model import MixedSpin, SpikedMatrixTensor
+lazy from theory.optimizer import Batches, Optimizer
+lazy from theory.runtime.io import archive
+lazy from theory.runtime.io.files import PathLike
+lazy from theory.runtime.jobs.sweep import Sweep
+lazy from theory.single_index.hessian import Spectrum
 
-KINDS = {
-    "Batches": "theory.optimizer",
-    "BayesOptimal": "theory.amp.inference",
-    "DiscreteSolution": "theory.dmft.discrete",
-    "Energies": "theory.landscape.counting",
-    "EscapeTimes": "theory.dmft.escape",
-    "HessianSpectrum": "theory.landscape.hessian",
-    "History": "theory.dmft.history",
-    "MixedSpin": "theory.model",
-    "Optimizer": "theory.optimizer",
-    "Order": "theory.dmft.order",
-    "Plane": "theory.dmft.plane",
-    "Radau": "theory.dmft.collocation",
-    "RecoveredState": "theory.landscape.recovered",
-    "SlowGrowth": "theory.dmft.slow_growth",
-    "Solution": "theory.dmft.solution",
-    "SpikedMatrixTensor": "theory.model",
-    "StateEvolution": "theory.amp.inference",
-    "Sweep": "theory.grids",
-    "Threshold": "theory.dmft.threshold",
-    "ThresholdStates": "theory.landscape.threshold_states",
-}
+# Each class is imported only once a file names it.
+KINDS = kinds.register(
+    {
+        "Batches": lambda: Batches,
+        "BayesOptimal": lambda: BayesOptimal,
+        "DiscreteSolution": lambda: DiscreteSolution,
+        "Energies": lambda: Energies,
+        "EscapeTimes": lambda: EscapeTimes,
+        "HessianSpectrum": lambda: HessianSpectrum,
+        "History": lambda: History,
+        "MixedSpin": lambda: MixedSpin,
+        "Optimizer": lambda: Optimizer,
+        "Order": lambda: Order,
+        "Plane": lambda: Plane,
+        "Radau": lambda: Radau,
+        "RecoveredState": lambda: RecoveredState,
+        "SlowGrowth": lambda: SlowGrowth,
+        "Solution": lambda: Solution,
+        "SpikedMatrixTensor": lambda: SpikedMatrixTensor,
+        "StateEvolution": lambda: StateEvolution,
+        "Sweep": lambda: Sweep,
+        "Threshold": lambda: Threshold,
+        "ThresholdStates": lambda: ThresholdStates,
+        "Spectrum": lambda: Spectrum,
+    }
+)
 
 
-def kinds_in_sweeps() -> files.Kinds:
-    """A program that has imported `simulate` may sweep over its functions, and gets its results back too."""
-    return resolve_name("simulate.results:KINDS") if "simulate" in sys.modules else KINDS
+def load(path: PathLike) -> Any:
+    """Open a saved result of `theory`.
 
+    Parameters
+    ----------
+    path : str or path
+        A file that a result's ``save`` or a command wrote, in this release or an earlier one.
 
-def load(path: files.PathLike) -> Any:
-    """A result of this package, as its ``save`` wrote it. Any other file raises ``ValueError``."""
-    return files.load(path, KINDS)
+    Returns
+    -------
+    object
+        The result, whole, with its model and its settings.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is of another kind, or is from a newer release.
+    OSError
+        If it cannot be read.
+
+    Examples
+    --------
+    >>> import theory
+    >>> theory.threshold_states(theory.MixedSpin({2: 0.5})).save("states.npz")
+    >>> theory.load("states.npz").mu
+    2.0
+    """
+    return archive.load(path, KINDS)

@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from simulate import halting
-from simulate.halting.moments import Moments
-from simulate.halting.result import HaltingTimes, moment_rows, moment_table, write_trials
+from simulate.halting.statistics.moments import Moments
+from simulate.halting.statistics.result import HaltingTimes, moment_rows, moment_table, write_trials
 from simulate.halting.trials import SMALLEST_EPS
 from simulate.plots.halting import SIZE
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.errors import SolverError
-from theory.runtime.output import Outputs, bare_figure, write_csv
+from theory.runtime.io import archive, files
+from theory.runtime.io.figures import bare_figure
+from theory.runtime.io.output import Outputs
+from theory.runtime.io.tables import write_csv
+lazy from simulate.halting.experiments.cg import scaling_width
 
 CURVE_POINTS = 8  # looser tolerances that a run passes anyway, for the accuracy curve
 STEADY_BATCH = 10  # on fewer images at a time, a step of 0.2 often fails to learn
@@ -28,8 +32,6 @@ def qr(arguments: Namespace) -> None:
 
 
 def cg(arguments: Namespace) -> None:
-    from simulate.halting.conjugate_gradient import scaling_width
-
     N = arguments.N or (500 if arguments.paper else 200)
     groups = {
         f"N = {N}, M = {M}": [
@@ -88,21 +90,22 @@ def _run(
     for settings in (settings for group in groups.values() for settings in group):
         experiment(**settings, **shared | REHEARSAL)
     whole = {title: [experiment(**settings, **shared) for settings in group] for title, group in groups.items()}
-    files.save(saved, [result for group in whole.values() for result in group])
-    keep = np.isin(tolerances, asked)
-    shown = {
-        title: [replace(one, eps=asked, times=one.times[:, keep], accuracy=one.accuracy[:, keep]) for one in group]
-        for title, group in whole.items()
-    }
-    results = [result for group in shown.values() for result in group]
-    write_trials(trials, results)
-    _write_moments(outputs, whole)
-    figure = bare_figure((2 * SIZE[0], len(groups) * SIZE[1]))
-    for title, (left, right) in zip(groups, figure.subplots(len(groups), 2, squeeze=False), strict=True):
-        halting.plot_fluctuations(shown[title], left).set_title(title)
-        halting.plot_accuracy(whole[title], right)
-        print(title, _verdict(shown[title]), sep="\n", end="\n\n")
-    outputs.save_figure(figure)
+    with files.together():
+        archive.save(saved, [result for group in whole.values() for result in group])
+        keep = np.isin(tolerances, asked)
+        shown = {
+            title: [replace(one, eps=asked, times=one.times[:, keep], accuracy=one.accuracy[:, keep]) for one in group]
+            for title, group in whole.items()
+        }
+        results = [result for group in shown.values() for result in group]
+        write_trials(trials, results)
+        _write_moments(outputs, whole)
+        figure = bare_figure((2 * SIZE[0], len(groups) * SIZE[1]))
+        for title, (left, right) in zip(groups, figure.subplots(len(groups), 2, squeeze=False), strict=True):
+            halting.plot_fluctuations(shown[title], left).set_title(title)
+            halting.plot_accuracy(whole[title], right)
+            print(title, _verdict(shown[title]), sep="\n", end="\n\n")
+        outputs.save_figure(figure)
     if asked.size > 1 and "step" in arguments and len(results) == len(groups):
         print(halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), end="\n\n")
     print("Wrote", ", ".join(map(str, [*outputs, trials, saved])))

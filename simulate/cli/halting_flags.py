@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from theory.runtime.command import Command, Parser, count
+from theory.runtime.io.command import Command, Parser, count
+from theory.runtime.jobs.flags import add_worker_flags
+lazy from simulate.cli import halting, timings
 
 QR = """examples:
   python -m simulate qr
@@ -29,7 +31,7 @@ def _shared(parser: Parser, eps: str, trials: int, paper: str) -> Any:
     add("--max-steps", type=count, metavar="N", help="count a run as unhalted after so many (default: far in the tail)")
     add("--paper", action="store_true", help=f"take the paper's sizes as the defaults: {paper}")
     parser.set_defaults(quick_trials=trials)
-    parser.add_workers()
+    add_worker_flags(parser)
     return add
 
 
@@ -83,9 +85,11 @@ def _timings(parser: Parser) -> None:
 
 
 COMMANDS = [
-    Command("qr", "halting times of the QR algorithm", QR, _qr, "halting:qr"),
-    Command("cg", "halting times of conjugate gradients", CG, _cg, "halting:cg"),
-    Command("spin-glass", "halting times of descent on the 3-spin glass", GLASS, _glass, "halting:spin_glass"),
-    Command("mnist", "halting times of training on MNIST", MNIST, _mnist, "halting:mnist"),
-    Command("timings", "compare measured times with the universal curves", TIMINGS, _timings, "timings:run"),
+    Command("qr", "halting times of the QR algorithm", QR, _qr, lambda x: halting.qr(x)),
+    Command("cg", "halting times of conjugate gradients", CG, _cg, lambda x: halting.cg(x)),
+    Command(
+        "spin-glass", "halting times of descent on the 3-spin glass", GLASS, _glass, lambda x: halting.spin_glass(x)
+    ),
+    Command("mnist", "halting times of training on MNIST", MNIST, _mnist, lambda x: halting.mnist(x)),
+    Command("timings", "compare measured times with the universal curves", TIMINGS, _timings, lambda x: timings.run(x)),
 ]

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from simulate.cli import halting_flags
 from theory.cli.main import add_model_flags
-from theory.runtime.command import Command, Parser, count, dispatch
+from theory.runtime.io.command import Command, Parser, count, dispatch
+from theory.runtime.jobs.flags import add_worker_flags
+lazy from simulate.cli import phase_retrieval, spiked
 
 DESCEND = """examples:
   python -m simulate descend --snr 2 --deltap 1 --N 200 --hessian
@@ -24,15 +26,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             "run an optimizer at finite N, beside its exact theory",
             DESCEND,
             _descend_flags,
-            "spiked:descend",
+            lambda x: spiked.descend(x),
         ),
-        Command("amp", "run AMP at finite N, beside state evolution", AMP, _amp_flags, "spiked:amp"),
+        Command("amp", "run AMP at finite N, beside state evolution", AMP, _amp_flags, lambda x: spiked.amp(x)),
         Command(
             "phase-retrieval",
             "descend on phase retrieval, against alpha",
             RETRIEVAL,
             _retrieval_flags,
-            "phase_retrieval:run",
+            lambda x: phase_retrieval.run(x),
         ),
         *halting_flags.COMMANDS,
     ]
@@ -47,7 +49,7 @@ def _trial_flags(parser: Parser, steps: int, trials: int) -> None:
     parser.add_argument("--steps", type=count, default=steps, help=f"default: {steps}")
     parser.add_argument("--trials", type=count, default=trials, help=f"default: {trials}")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_workers()
+    add_worker_flags(parser)
 
 
 def _instance_flags(parser: Parser) -> None:

@@ -5,7 +5,10 @@ from argparse import Namespace
 from simulate.phase_retrieval import bbp_threshold, scan
 from simulate.plots.phase_retrieval import SIZE, plot_scans
 from theory.runtime import checks
-from theory.runtime.output import Outputs, bare_figure, table, write_csv
+from theory.runtime.io import files
+from theory.runtime.io.figures import bare_figure
+from theory.runtime.io.output import Outputs
+from theory.runtime.io.tables import table, write_csv
 
 
 def run(arguments: Namespace) -> None:
@@ -16,8 +19,9 @@ def run(arguments: Namespace) -> None:
     scans = [scan(N, arguments.alpha, **settings, n_jobs=arguments.jobs, progress=True) for N in reversed(sizes)][::-1]
     header = ("N", "alpha", "success", "strength", "strength_error")
     rows = [(s.N, *row) for s in scans for row in zip(*(getattr(s, name).tolist() for name in header[1:]), strict=True)]
-    write_csv(outputs.csv, header, rows)
-    outputs.save_figure(plot_scans(scans, bare_figure(SIZE)))
+    with files.together():
+        write_csv(outputs.csv, header, rows)
+        outputs.save_figure(plot_scans(scans, bare_figure(SIZE)))
     print(table(header, rows), "\nThe threshold states get an outlier at", sep="\n")
     print(table(("N", "alpha", "error"), [(s.N, *s.threshold()) for s in scans]))
     if arguments.a0 is not None:

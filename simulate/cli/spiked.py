@@ -15,9 +15,12 @@ from theory.amp.inference import MAX_STEPS
 from theory.cli.model_flags import model_asked_for
 from theory.dmft.discrete import memory_needed
 from theory.optimizer import Batches, Optimizer
-from theory.runtime import checks, files
-from theory.runtime.capacity import require_memory
-from theory.runtime.output import Outputs, bare_figure, table, write_csv
+from theory.runtime import checks
+from theory.runtime.io import files
+from theory.runtime.io.figures import bare_figure
+from theory.runtime.io.output import Outputs
+from theory.runtime.io.tables import table, write_csv
+from theory.runtime.jobs.capacity import require_memory
 
 MAX_THEORY_STEPS = 4000  # beyond this the exact theory, whose cost grows as steps³, is left out
 
@@ -52,13 +55,16 @@ def _run(algorithm: Callable[..., Runs], arguments: Namespace, size: tuple[float
     saved = files.writable_file("--out", outputs.csv.with_suffix(".npz"))
     settings = _taken(arguments, "N", "m0", "steps", "trials", "seed", "method", "store")
     runs = algorithm(model, **settings, n_jobs=arguments.jobs, progress=True)
-    runs.save(saved)
     theory = prediction(runs) if compared else {}
     names, missing = ["m", "energy", "mu"] + ["chi"] * (runs.chi is not None), np.full(runs.t.size, np.nan)
     columns = {name: (runs.mean(name), runs.error(name), theory.get(name, missing)) for name in names}
     header = [name + part for name in names for part in ("", "_error", "_theory")]
-    write_csv(outputs.csv, ["t", *header], np.column_stack([runs.t, *np.concatenate(list(columns.values()))]).tolist())
-    outputs.save_figure(plot_runs(runs, theory, bare_figure(size)))
+    with files.together():
+        runs.save(saved)
+        write_csv(
+            outputs.csv, ["t", *header], np.column_stack([runs.t, *np.concatenate(list(columns.values()))]).tolist()
+        )
+        outputs.save_figure(plot_runs(runs, theory, bare_figure(size)))
     print(f"{len(runs.m)} {runs.method} runs at N = {runs.N:g}, at t = {runs.t[-1]:g}")
     print(table(("", "mean", "error", "theory"), [(name, *(x[-1] for x in parts)) for name, parts in columns.items()]))
     print("Wrote", ", ".join(map(str, [*outputs, saved])))

@@ -5,10 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulate import halting
-from simulate.halting.curves import CURVES
-from simulate.halting.moments import Moments
+from simulate.halting.statistics.curves import CURVES
+from simulate.halting.statistics.moments import Moments
 from simulate.plots.halting import SIZE
-from theory.runtime.output import Outputs, bare_figure, table, write_csv
+from theory.runtime.io import files
+from theory.runtime.io.figures import bare_figure
+from theory.runtime.io.output import Outputs
+from theory.runtime.io.tables import table, write_csv
 
 
 def run(arguments: Namespace) -> None:
@@ -22,14 +25,15 @@ def run(arguments: Namespace) -> None:
             raise ValueError(f"{path} would be written over; choose another --out.")
     found = [(sample, sample.moments()[0], halting.distances(sample)) for sample in samples]
     header = ("file", "column", *Moments._fields, *(f"distance_{name}" for name in CURVES))
-    write_csv(
-        outputs.csv,
-        header,
-        [(one.label, one.settings["column"], *moments, *far.values()) for one, moments, far in found],
-    )
-    figure = bare_figure(SIZE)
-    halting.plot_fluctuations(samples, figure.add_subplot(), curves=True)
-    outputs.save_figure(figure)
+    with files.together():
+        write_csv(
+            outputs.csv,
+            header,
+            [(one.label, one.settings["column"], *moments, *far.values()) for one, moments, far in found],
+        )
+        figure = bare_figure(SIZE)
+        halting.plot_fluctuations(samples, figure.add_subplot(), curves=True)
+        outputs.save_figure(figure)
     for sample, moments, distances in found:
         names = ("mean", "sd", "skewness", "kurtosis")
         rows = [(name, getattr(moments, name), f"± {getattr(moments, name + '_error'):.2g}") for name in names]

@@ -6,10 +6,11 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-from simulate.halting.result import HaltingTimes
 from simulate.halting.sheet import TIMES, UNITS, Row, counts, decimal_mark, rows_of, value
+from simulate.halting.statistics.result import HaltingTimes
 from simulate.halting.totals import summary_row
-from theory.runtime import checks, files
+from theory.runtime import checks
+from theory.runtime.io import files
 
 MAX_BYTES = 10**8
 TIME_NAME = re.compile(rf"(?<![^\W\d_])({TIMES}|steps|iterations|{UNITS})(?![^\W\d_])", re.I)

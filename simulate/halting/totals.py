@@ -30,7 +30,7 @@ def summary_row(body: list[Row], column: int, times: list[float], decimal: str) 
         """For each row, the statistics of the sample that it equals, up to its rounding."""
         with np.errstate(over="ignore", invalid="ignore"):
             known = [("sum", sample.sum()), ("mean", sample.mean()), ("sd", sample.std()), ("sd", sample.std(ddof=1))]
-        known += [("other", x) for x in (sample.size, sample.min(), sample.max(), np.median(sample))]
+        known += [("other", x) for x in (np.float64(sample.size), sample.min(), sample.max(), np.median(sample))]
         loose = {"sum": 0.01 * (labelled or sample.size >= MANY), "mean": 0.01 * labelled, "sd": 0.01 * labelled}
         return [
             {name for name, x in known if abs(times[n] - x) <= 0.501 * last_place[n] + loose.get(name, 0) * times[n]}

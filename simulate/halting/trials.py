@@ -4,16 +4,16 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
-from simulate.halting.result import HaltingTimes
+from simulate.halting.statistics.result import HaltingTimes
 from theory.runtime import checks
-from theory.runtime.capacity import require_memory
 from theory.runtime.checks import FloatArray
+from theory.runtime.jobs.capacity import require_memory
+from theory.runtime.jobs.workers import Workers
 from theory.runtime.seeds import checked_seed, trial_rng
-from theory.runtime.sweeps import Workers
 
 SMALLEST_EPS = 1e-100  # squared norms must not underflow
 MAX_TRIALS = 10**7
@@ -55,7 +55,7 @@ def first_passages(run: Run, limits: Limits) -> FloatArray:
     return found
 
 
-Trial: TypeAlias = Callable[..., FloatArray]  # of (rng, limits, **settings), with the rows of first_passages
+type Trial = Callable[..., FloatArray]  # of (rng, limits, **settings), with the rows of first_passages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +84,7 @@ class Experiment:
         shared = {"settings": self.settings, "limits": limits, "seed": seed}
         tasks = [shared | {"first": n, "last": min(n + size, trials)} for n in range(0, trials, size)]
         label = f"{self.name}, {self.label}"
-        blocks = workers.at_most(at_once).map(partial(_block, self.trial), tasks, label=label, kinds={})
+        blocks = workers.at_most(at_once).map(partial(_block, self.trial), tasks, label=label)
         times, accuracy = np.concatenate([block.unwrap() for block in blocks], 1).reshape(2, trials, *tolerances.shape)
         return HaltingTimes(
             experiment=self.name,

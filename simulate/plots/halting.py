@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from simulate.halting.curves import CURVES, resolution
-from simulate.halting.result import HaltingTimes
-from simulate.halting.universality import listed
+from simulate.halting.statistics.curves import CURVES, resolution
+from simulate.halting.statistics.result import HaltingTimes
+from simulate.halting.statistics.universality import listed
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import BLUE, GREEN, PURPLE, VERMILION, new_figure, shades, verbatim
+from theory.runtime.io.figures import BLUE, GREEN, PURPLE, VERMILION, new_figure, shades, verbatim
 
 SIZE = (5.2, 3.9)
 WIDEST = 8.0  # standard deviations that a histogram shows

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from simulate.phase_retrieval import Scan, bbp_threshold
-from theory.runtime.output import VERMILION, new_figure, shades
+from theory.runtime.io.figures import VERMILION, new_figure, shades
 
 SIZE = (9.5, 3.9)
 

@@ -8,7 +8,7 @@ from simulate.comparison import prediction
 from simulate.spiked.runs import Runs
 from theory.landscape.hessian import hessian_spectrum
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import BLUE, VERMILION, new_figure
+from theory.runtime.io.figures import BLUE, VERMILION, new_figure
 
 SIZE = (11.0, 6.2)
 THEORY = {"color": VERMILION, "lw": 1.3, "dashes": (4, 1.5)}

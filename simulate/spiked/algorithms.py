@@ -10,9 +10,10 @@ from simulate.spiked.spaces import Space
 from simulate.spiked.trials import Plan, State, checked_plan, run_trials
 from theory.model import Model, matched_model
 from theory.optimizer import Optimizer, checked_optimizer
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.runtime.sweeps import Workers
+from theory.runtime.io import files
+from theory.runtime.jobs.workers import Workers
 
 NUDGE = 1e-3  # the force whose response is measured, per component
 

@@ -18,8 +18,8 @@ from numpy.typing import ArrayLike
 from simulate.tensor import PackedTensor, in_threads, storage, weigh
 from theory.model import Model, SpikedMatrixTensor, checked_model, orders
 from theory.runtime import checks
-from theory.runtime.capacity import require_memory
 from theory.runtime.checks import FloatArray
+from theory.runtime.jobs.capacity import require_memory
 from theory.runtime.seeds import checked_seed, trial_rng
 
 PRECISION = np.float32  # half the memory and twice the speed; its rounding is far below N^(−1/2)

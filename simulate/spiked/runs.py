@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 
 from theory.model import Model
 from theory.optimizer import Optimizer
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.runtime.io.result import Result
 
 OBSERVABLES = ("m", "energy", "mu", "C", "chi", "hessian")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Runs(files.Saved):
+class Runs(Result):
     """Arrays with one row for each trial. Overlaps keep their sign, and are NaN if the signal is not known."""
 
     model: Model

@@ -12,8 +12,8 @@ from simulate.spiked.instance import Instance
 from simulate.tensor import PackedTensor, slab_starts, storage, weigh
 from theory.model import Model, orders, polynomial
 from theory.optimizer import Batches
-from theory.runtime import lanes
 from theory.runtime.checks import FloatArray
+from theory.runtime.jit import lanes
 
 
 class Space(ABC):
@@ -43,7 +43,7 @@ class DenseSpace(Space):
         self.instance, self.rng, self.noise, self.batches, self.threads = instance, rng, noise, batches, threads
         self.N = N = instance.N
         self.signal = None if instance.signal is None else instance.signal * math.sqrt(N)
-        random, self.field = rng.standard_normal(N), rng.choice([-1.0, 1.0], N)
+        random, self.field = rng.standard_normal(N), rng.choice(np.array([-1.0, 1.0]), N)
         if self.signal is not None:
             random -= self.dot(random, self.signal) * self.signal
         self.random = random / math.sqrt(self.dot(random, random))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from simulate.spiked.spaces import DenseSpace, LazySpace, Space, lazy_size
 from theory.model import Model, checked_model
 from theory.optimizer import Optimizer
 from theory.runtime import checks
-from theory.runtime.capacity import free_memory, require_memory
 from theory.runtime.checks import FloatArray
+from theory.runtime.jobs.capacity import free_memory, require_memory
+from theory.runtime.jobs.workers import Workers, stacked
 from theory.runtime.seeds import checked_seed, trial_rng
-from theory.runtime.sweeps import Workers, stacked
 
 METHODS = ("dense", "lazy")
 MAX_N, MAX_KEPT = 10**15, 200
@@ -58,7 +58,7 @@ class State(NamedTuple):
     chi: float = 0.0
 
 
-Algorithm: TypeAlias = Callable[[Plan, Space, FloatArray], Iterator[State]]  # from a start on the sphere, every state
+type Algorithm = Callable[[Plan, Space, FloatArray], Iterator[State]]  # from a start on the sphere, every state
 
 
 def checked_plan(source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start: Any, steps: Any, seed: Any) -> Plan:
@@ -99,9 +99,7 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
     data = instance.fingerprint() if instance and workers.store else None
     function = partial(_trial, run, instance, workers.cores // processes)
     tasks = [{"plan": plan, "trial": trial, "data": data} for trial in range(trials)]
-    results = [
-        outcome.unwrap() for outcome in workers.at_most(processes).map(function, tasks, label="Trials", kinds={})
-    ]
+    results = [outcome.unwrap() for outcome in workers.at_most(processes).map(function, tasks, label="Trials")]
     return Runs(
         **{
             name: getattr(plan, name)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import phase_diagrams
 from phase_diagrams.cli import main
 from theory import SolverError, critical_snr
-from theory.dmft import threshold
+from theory.measure import threshold
 
 
 def rows_of(path):

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.model import Model, checked_model, matched_model, polynomial
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.runtime.io.result import Result, Variable
 from theory.runtime.roots import UNIT_GRID, rising_roots
 
 ESTIMATORS = ("bayes", "ml")
@@ -15,11 +16,15 @@ MAX_STEPS = 10**6
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class StateEvolution(files.Saved):
+class StateEvolution(Result):
     model: Model
     estimator: str
     m: FloatArray  # overlap of the estimate with the signal, from step 0 on
     q: FloatArray  # its squared length
+
+    def _variables(self) -> dict[str, Variable]:
+        arrays = {"step": np.arange(self.m.size), "m": self.m, "q": self.q}
+        return {name: Variable(("step",), values) for name, values in arrays.items()}
 
     def __repr__(self) -> str:
         path = f"m goes from {self.m[0]:.6g} to {self.m[-1]:.6g} in {self.m.size - 1} steps"
@@ -56,7 +61,7 @@ def free_entropy(model: Model, m: ArrayLike) -> FloatArray:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BayesOptimal(files.Saved):
+class BayesOptimal(Result):
     """The optimal estimator, and AMP from an infinitesimal positive overlap. Extensive quantities are divided by N."""
 
     model: Model

@@ -11,7 +11,10 @@ from theory.landscape.threshold_states import threshold_states
 from theory.model import SpikedMatrixTensor
 from theory.plots import landscape
 from theory.runtime import checks
-from theory.runtime.output import Outputs, bare_figure, table, write_csv
+from theory.runtime.io import files
+from theory.runtime.io.figures import bare_figure
+from theory.runtime.io.output import Outputs
+from theory.runtime.io.tables import table, write_csv
 
 
 def run(arguments: Namespace) -> None:
@@ -30,16 +33,17 @@ def run(arguments: Namespace) -> None:
         for snr, model in zip(values, models, strict=True)
         for row in np.column_stack([m, complexity(model, m), complexity(model, m, kind="stationary")]).tolist()
     ]
-    write_csv(outputs.csv, ("snr", "m", "minima", "stationary"), rows)
-    figure = bare_figure((11.0, 8.0))
-    axes = figure.subplots(2, 2, squeeze=False).ravel()
-    landscape.plot_complexity(p, deltap, arguments.snr, axes[0])
-    landscape.plot_minima(middle, descent, axes[1])
-    axes[1].set_title(f"{landscape.SNR} = {middle.snr:.3g}", fontsize="medium")
-    landscape.plot_stability(p, temperatures, axes[2])
-    landscape.plot_final_errors(p, deltap, axes[3])
-    figure.suptitle(rf"$p = {p}$, $\Delta_p$ = {deltap:g}")
-    outputs.save_figure(figure)
+    with files.together():
+        write_csv(outputs.csv, ("snr", "m", "minima", "stationary"), rows)
+        figure = bare_figure((11.0, 8.0))
+        axes = figure.subplots(2, 2, squeeze=False).ravel()
+        landscape.plot_complexity(p, deltap, arguments.snr, axes[0])
+        landscape.plot_minima(middle, descent, axes[1])
+        axes[1].set_title(f"{landscape.SNR} = {middle.snr:.3g}", fontsize="medium")
+        landscape.plot_stability(p, temperatures, axes[2])
+        landscape.plot_final_errors(p, deltap, axes[3])
+        figure.suptitle(rf"$p = {p}$, $\Delta_p$ = {deltap:g}")
+        outputs.save_figure(figure)
 
     header = "snr", "minima at m=0", "threshold energy", "ground state at m=0", "threshold states", "AMP"
     lines = []

@@ -11,12 +11,14 @@ from theory.cli.dmft_settings import runs_asked_for
 from theory.dmft.solution import Solution
 from theory.dmft.solve import prepare, solve_dmft
 from theory.plots.dynamics import SIZE, plot_dynamics
-from theory.results import KINDS
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
-from theory.runtime.output import Outputs, bare_figure, table, write_csv
-from theory.runtime.sweeps import Workers
+from theory.runtime.io import files
+from theory.runtime.io.figures import bare_figure
+from theory.runtime.io.output import Outputs
+from theory.runtime.io.tables import table, write_csv
+from theory.runtime.jobs.workers import Workers
 
 COLUMNS = ("t", "m", "log_m", "log_growth", "exponent", "mu", "energy", "C_t_0", "C_t_half", "R_t_half", "chi_t_0")
 COLUMNS_SHOWN = ("t", "m", "exponent", "mu", "energy", "C_t_0")
@@ -37,7 +39,7 @@ def run(arguments: Namespace) -> None:
         return arguments.checkpoint and str(_named(Path(arguments.checkpoint).absolute(), name, value))
 
     first = [task | {"checkpoint": checkpoint(value), "progress": not name} for value, task in asked]
-    outcomes = workers.map(solve_dmft, first, label="DMFT runs", kinds=KINDS)
+    outcomes = workers.map(solve_dmft, first, label="DMFT runs")
     failures = {value: outcome.failure for value, outcome in zip(values, outcomes, strict=True) if outcome.failure}
     done = {
         value: solution
@@ -53,12 +55,13 @@ def run(arguments: Namespace) -> None:
         for value in values
         for row in _rows(done.get(value), times, arguments.times is None, failures.get(value, ""))
     ]
-    write_csv(outputs.csv, [*lead, *COLUMNS, "tolerance", "note"], rows)
-    written = [path for path, value in zip(saved, values, strict=True) if value in done]
-    for path, solution in zip(written, done.values(), strict=True):
-        solution.save(path)
-    labels = [f"{name} = {value:g}" for value in done] if name else None
-    outputs.save_figure(plot_dynamics(list(done.values()), labels=labels, figure=bare_figure(SIZE)))
+    with files.together():
+        write_csv(outputs.csv, [*lead, *COLUMNS, "tolerance", "note"], rows)
+        written = [path for path, value in zip(saved, values, strict=True) if value in done]
+        for path, solution in zip(written, done.values(), strict=True):
+            solution.save(path)
+        labels = [f"{name} = {value:g}" for value in done] if name else None
+        outputs.save_figure(plot_dynamics(list(done.values()), labels=labels, figure=bare_figure(SIZE)))
     print(_summary(lead, done, arguments.stop_at_m))
     print("Wrote", ", ".join(map(str, [*outputs, *written])))
     if arguments.confirm:
@@ -67,7 +70,7 @@ def run(arguments: Namespace) -> None:
             for value, task in asked
             if value in done
         ]
-        finer = workers.map(solve_dmft, again, label="DMFT runs", kinds=KINDS)
+        finer = workers.map(solve_dmft, again, label="DMFT runs")
         gaps = [
             done[value].difference(fine.valid_part if value in failures and fine.valid_part else fine.unwrap())
             for value, fine in zip(done, finer, strict=True)

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from theory.cli.model_flags import model_asked_for
-from theory.runtime import files
+from theory.runtime.io import files
 from theory.symbolic.dynamics import dmft_equations
 from theory.symbolic.free_entropy import inference
 from theory.symbolic.kac_rice import kac_rice

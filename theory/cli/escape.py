@@ -4,11 +4,13 @@ from argparse import Namespace
 
 import numpy as np
 
-from theory.dmft.escape import escape_times
+from theory.measure.escape import escape_times
 from theory.plots.escape import SIZE, plot_escape_times
-from theory.runtime import files
 from theory.runtime.errors import SolverError
-from theory.runtime.output import Outputs, bare_figure, table, write_csv
+from theory.runtime.io import files
+from theory.runtime.io.figures import bare_figure
+from theory.runtime.io.output import Outputs
+from theory.runtime.io.tables import table, write_csv
 
 
 def run(arguments: Namespace) -> None:
@@ -20,11 +22,12 @@ def run(arguments: Namespace) -> None:
         ("snr", "time", "note"),
         list(zip(result.snr.tolist(), result.times.tolist(), result.notes, strict=True)),
     )
-    write_csv(outputs.csv, header, rows)
-    result.save(saved)
-    figure = bare_figure(SIZE)
-    plot_escape_times(result, figure.add_subplot())
-    outputs.save_figure(figure)
+    with files.together():
+        write_csv(outputs.csv, header, rows)
+        result.save(saved)
+        figure = bare_figure(SIZE)
+        plot_escape_times(result, figure.add_subplot())
+        outputs.save_figure(figure)
     print(table(header, rows))
     print(f"The fitted time diverges at snr = {result.divergence:.4g}, with exponent {result.exponent:.3g}.")
     if result.measured:

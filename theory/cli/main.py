@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from theory.runtime.command import Command, Parser, dispatch
+from theory.runtime.io.command import Command, Parser, dispatch
+from theory.runtime.jobs.flags import add_worker_flags
+lazy from theory.cli import complexity, dmft, equations, escape
 
 DMFT = """examples:
   python -m theory dmft --p 3 --snr 2.5 --deltap 1 --m0 1e-10 --t-max 1e3
@@ -24,13 +26,23 @@ EQUATIONS = """examples:
 
 def main(argv: Sequence[str] | None = None) -> int:
     commands = [
-        Command("dmft", "solve the dynamics; write the run, a table and a figure", DMFT, _dmft_flags, "dmft:run"),
-        Command("escape", "extrapolate the escape time to a threshold", ESCAPE, _escape_flags, "escape:run"),
         Command(
-            "complexity", "count the minima, and draw the landscape", COMPLEXITY, _complexity_flags, "complexity:run"
+            "dmft", "solve the dynamics; write the run, a table and a figure", DMFT, _dmft_flags, lambda x: dmft.run(x)
+        ),
+        Command("escape", "extrapolate the escape time to a threshold", ESCAPE, _escape_flags, lambda x: escape.run(x)),
+        Command(
+            "complexity",
+            "count the minima, and draw the landscape",
+            COMPLEXITY,
+            _complexity_flags,
+            lambda x: complexity.run(x),
         ),
         Command(
-            "equations", "derive the equations, and write them as TeX", EQUATIONS, _equations_flags, "equations:run"
+            "equations",
+            "derive the equations, and write them as TeX",
+            EQUATIONS,
+            _equations_flags,
+            lambda x: equations.run(x),
         ),
     ]
     return dispatch("theory", "The spiked matrix-tensor model at infinite N.", commands, argv)
@@ -48,7 +60,7 @@ def add_model_flags(parser: Parser, **several: Any) -> None:
 
 def _dmft_flags(parser: Parser) -> None:
     add_model_flags(parser, nargs="+")
-    parser.add_workers()
+    add_worker_flags(parser)
     add = parser.add_argument_group("protocol").add_argument
     add("--temperature", nargs="+", default=["0"], metavar="T", help="a number or a formula in t (default: 0)")
     add("--m0", type=float, nargs="+", default=[0.0], help="signed overlap at t = 0 (default: 0, where it stays)")
@@ -77,7 +89,7 @@ def _escape_flags(parser: Parser) -> None:
     add("--snr", type=float, nargs="+", help="values of 1/delta2 (default: 1.1 to 2 times the measured threshold)")
     add("--level", type=float, default=0.5, metavar="M", help="the |m| that counts as an escape (default: 0.5)")
     add("--t-max", type=float, default=3e4, help="the longest wait for one (default: 3e4)")
-    parser.add_workers()
+    add_worker_flags(parser)
 
 
 def _complexity_flags(parser: Parser) -> None:

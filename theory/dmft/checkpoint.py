@@ -9,8 +9,7 @@ import numpy as np
 
 from theory.dmft.protocol import Protocol
 from theory.dmft.solution import Solution
-from theory.results import load
-from theory.runtime import files
+from theory.runtime.io import archive, files
 
 INTERVAL = 1.0  # seconds between saves, and never less than twenty times what a save takes
 _SETTINGS = ("model", "temperature", "m0", "infinitesimal", "tol", "extra_order", "start_temperature")
@@ -27,7 +26,7 @@ class Checkpoint:
         """The run to go on from. A stored run of too low an order stays on disk until the new one has passed it."""
         if self.path is None or not self.path.exists():
             return fresh
-        stored = load(self.path)
+        stored = archive.load(self.path)
         if other := _what_differs(stored, fresh, protocol):
             raise ValueError(f"checkpoint: {str(self.path)!r} holds {other}; name another file, or delete this one.")
         self.kept_until = stored.history.end

@@ -13,14 +13,15 @@ import numpy as np
 
 from theory.model import Model, checked_model, polynomial
 from theory.optimizer import Optimizer, checked_optimizer
-from theory.runtime import checks, files
-from theory.runtime.capacity import require_memory
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.runtime.threads import one_thread
+from theory.runtime.io.result import Result
+from theory.runtime.jobs.capacity import require_memory
+from theory.runtime.jobs.threads import one_thread
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class DiscreteSolution(files.Saved):
+class DiscreteSolution(Result):
     """Arrays over the steps 0 to n."""
 
     model: Model

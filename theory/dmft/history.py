@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation import radau
-from theory.dmft.order import Order
-from theory.dmft.plane import Plane, empty_plane
+from theory.dmft.collocation.order import Order
+from theory.dmft.collocation.plane import Plane, empty_plane
+from theory.dmft.collocation.radau import radau
 from theory.runtime.checks import FloatArray
 
 

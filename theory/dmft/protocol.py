@@ -3,17 +3,16 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from theory.dmft.collocation import Radau
-from theory.model import MixedSpin, Model, SpikedMatrixTensor, orders
+from theory.dmft.collocation.radau import Radau
+from theory.model import MixedSpin, Model, SpikedMatrixTensor, annealed_down_to, orders
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.transitions import static_temperature
 
-Schedule: TypeAlias = float | Callable[[float], float]
+type Schedule = float | Callable[[float], float]
 
 NUDGE = 1e-13  # a strip reads its schedules this far inside its ends, relative to t, to stay on its side of a jump
 MIN_PROBES, MAX_PROBES = 24, 20_000
@@ -47,7 +46,7 @@ class Protocol:
         if protocol.start_beta:
             w = dict(zip(protocol.weights, protocol.sample(np.zeros(1))[1:, 0], strict=True))
             terms = {k: a * w.get(k, 1) ** 2 for k, a in model.Q_terms.items()}
-            static = static_temperature(MixedSpin(terms)) if any(terms.values()) else 0.0
+            static = annealed_down_to(MixedSpin(terms)) if any(terms.values()) else 0.0
             if start < static:
                 raise ValueError(
                     f"start_temperature must be at least the static transition {static:.6g}, not {start:g}."

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
+from theory.dmft.collocation.order import Order
+from theory.dmft.collocation.plane import integrate_response, table_of_cuts, values_at
 from theory.dmft.history import History
-from theory.dmft.order import Order
-from theory.dmft.plane import integrate_response, table_of_cuts, values_at
 from theory.model import Model
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.runtime.io.result import Result
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Solution(files.Saved):
+class Solution(Result):
     """The dynamics at N = ∞. Methods take scalars or arrays that broadcast, and refuse times outside the run."""
 
     model: Model
@@ -144,7 +145,7 @@ class Solution(files.Saved):
         low, high = grid[reached[0] - 1], grid[reached[0]]
         return float(brentq(lambda t: self._z(np.array(t)).item() - level, low, high, xtol=1e-14 * high))
 
-    def difference(self, other: "Solution") -> dict[str, float]:
+    def difference(self, other: Solution) -> dict[str, float]:
         """The largest gaps between two runs, over the part of the plane that both cover; for ln|m|, relative.
 
         Against the same run with ``extra_order=1``, this measures the error.

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from theory.dmft.checkpoint import Checkpoint
+from theory.dmft.collocation.order import MAX_TOL, MIN_TOL, choose_order
 from theory.dmft.history import History
-from theory.dmft.order import MAX_TOL, MIN_TOL, choose_order
 from theory.dmft.protocol import Protocol, Schedule
 from theory.dmft.solution import Solution
 from theory.dmft.stepper import advance
 from theory.dmft.strip import Problem
 from theory.model import Model, checked_model, polynomial
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.errors import SolverError
-from theory.runtime.progress import reporting
-from theory.runtime.threads import one_thread
+from theory.runtime.io import files
+from theory.runtime.jobs.progress import reporting
+from theory.runtime.jobs.threads import one_thread
 
 MIN_SPAN, MAX_SPAN = 1e-100, 1e12  # t_max over the shortest time scale
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from theory.dmft import mesh
+from theory.dmft.collocation import mesh
+from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
+from theory.dmft.collocation.plane import values_at
+from theory.dmft.collocation.predictor import growth_rate
 from theory.dmft.history import History
-from theory.dmft.order import MAX_NOISE, Order, aging_noise
-from theory.dmft.plane import values_at
-from theory.dmft.predictor import growth_rate
 from theory.dmft.protocol import NUDGE, Protocol
 from theory.dmft.strip import Problem, Strip
 from theory.runtime.checks import FloatArray

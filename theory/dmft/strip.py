@@ -14,16 +14,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from theory.dmft import mesh
+from theory.dmft.collocation import mesh
+from theory.dmft.collocation.linear import Jacobian, Preconditioner, gmres, linearise_rows
+from theory.dmft.collocation.memory import D_R, Memory, Rows, add_memory, integrate_overlap, scratch_for
+from theory.dmft.collocation.plane import Cells
+from theory.dmft.collocation.predictor import predict
 from theory.dmft.history import History
-from theory.dmft.linear import Jacobian, Preconditioner, gmres, linearise_rows
-from theory.dmft.memory import D_R, Memory, Rows, add_memory, integrate_overlap, scratch_for
-from theory.dmft.plane import Cells
-from theory.dmft.predictor import predict
 from theory.dmft.protocol import Protocol
 from theory.model import Model, polynomial
 from theory.runtime.checks import FloatArray
-from theory.runtime.pool import Pool
+from theory.runtime.jit.pool import Pool
 
 MAX_NEWTON_STEPS = 10
 DAMPING = 0.005  # found by trial; at T = 0, six times as much shortens the reach
@@ -151,7 +151,7 @@ class Strip:
         return value, slope
 
     def _linearise(self) -> FloatArray:
-        """Fill the Jacobian and return the residual, both in the layout of `theory.dmft.linear`."""
+        """Fill the Jacobian and return the residual, both in the layout of `theory.dmft.collocation.linear`."""
         J, memory, moving, plane = self.J, self.memory, self.moving, self.history.plane
         (C, R), (s, nodes), k = self.F, self.F.shape[1:], plane.in_cell.nodes.size
         D, d2Q, d3Q = (polynomial(self.Q_terms, C, derivative) for derivative in (1, 2, 3))

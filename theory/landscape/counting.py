@@ -13,8 +13,9 @@ from theory.landscape import kac_rice
 from theory.landscape.kac_rice import ARRAYS, Latitude
 from theory.landscape.threshold_states import threshold_states
 from theory.model import Model, checked_model, polynomial
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.runtime.io.result import Result
 from theory.runtime.roots import root
 
 KINDS = ("minima", "stationary")
@@ -66,7 +67,7 @@ def conditioned(model: Model, m: Any, energy: Any) -> Latitude:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Energies(files.Saved):
+class Energies(Result):
     """Landmarks of the energy on the equator m = 0, at zero temperature."""
 
     model: Model

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.model import Model, checked_model
-from theory.runtime import checks, files
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.runtime.io.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
-class HessianSpectrum(files.Saved):
+class HessianSpectrum(Result):
     """A semicircle, and at most one eigenvalue outside it."""
 
     model: Model

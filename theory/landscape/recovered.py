@@ -8,12 +8,13 @@ import numpy as np
 from theory.landscape.plateau import COLD, local_minima
 from theory.landscape.threshold_states import fast_part
 from theory.model import Model, checked_model, polynomial
-from theory.runtime import checks, files
+from theory.runtime import checks
+from theory.runtime.io.result import Result
 from theory.runtime.roots import UNIT_GRID, rising_roots
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecoveredState(files.Saved):
+class RecoveredState(Result):
     model: Model
     temperature: float
     m: float

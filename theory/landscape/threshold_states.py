@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from theory.landscape.plateau import COLD, plateau_gap
 from theory.model import Model, checked_model
-from theory.runtime import checks, files
+from theory.runtime import checks
+from theory.runtime.io.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
-class ThresholdStates(files.Saved):
+class ThresholdStates(Result):
     """The limit t → ∞ at m = 0. Above the dynamical temperature it is the paramagnet, with q = 0.
 
     q, χ and μ follow from marginality alone. The energy and the ratio assume one-step aging, which is exact for pure

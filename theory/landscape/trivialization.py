@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from scipy.optimize import minimize_scalar
+lazy import mpmath
 
 from theory.landscape.kac_rice import FLOATS, Arithmetic, latitude, minima
 from theory.landscape.stability import gradient_flow
@@ -25,9 +26,7 @@ def _complexity(p: int, b: float) -> Callable[[float, float], float]:
     """Σ(λ, m) of the minima."""
     if p * b > 0.01:
         return lambda snr, m: float(spiked_complexity(p, b, snr, m, FLOATS))
-    import mpmath  # terms of order 1 cancel down to b³
-
-    context = mpmath.MPContext()
+    context = mpmath.MPContext()  # terms of order 1 cancel down to b³
     context.dps = 70
     many_digits = Arithmetic(context.log, context.sqrt)
     return lambda snr, m: float(spiked_complexity(p, context.mpf(b), context.mpf(snr), context.mpf(m), many_digits))

@@ -11,7 +11,7 @@ from theory.dmft.solution import Solution
 from theory.landscape.threshold_states import ThresholdStates, threshold_states
 from theory.model import SpikedMatrixTensor
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import new_figure, shades
+from theory.runtime.io.figures import new_figure, shades
 
 SIZE = (11.0, 6.4)
 GUIDE: dict[str, Any] = {"ls": (0, (4, 2)), "lw": 0.9}

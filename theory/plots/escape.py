@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from theory.dmft.escape import EscapeTimes
-from theory.runtime.output import BLUE, VERMILION, new_figure
+from theory.measure.escape import EscapeTimes
+from theory.runtime.io.figures import BLUE, VERMILION, new_figure
 
 SIZE = (5.6, 4.0)
 

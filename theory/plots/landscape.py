@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,10 +20,8 @@ from theory.landscape.threshold_states import threshold_states
 from theory.lines import critical_snr
 from theory.model import Model, SpikedMatrixTensor
 from theory.runtime.checks import FloatArray
-from theory.runtime.output import BLUE, GREEN, VERMILION, new_figure, shades
-
-if TYPE_CHECKING:
-    from theory.dmft.solution import Solution
+from theory.runtime.io.figures import BLUE, GREEN, VERMILION, new_figure, shades
+lazy from theory.dmft.solution import Solution
 
 SIZE = (5.4, 4.0)
 SNR = r"$1/\Delta_2$"
@@ -53,7 +51,7 @@ def plot_complexity(p: int, deltap: float, snr: ArrayLike | None = None, ax: Axe
     return ax
 
 
-def plot_minima(model: Model, run: "Solution | None" = None, ax: Axes | None = None) -> Axes:
+def plot_minima(model: Model, run: Solution | None = None, ax: Axes | None = None) -> Axes:
     """Σ(m, e), with the threshold energy and the path of a DMFT run.
 
     The colours show the minima. The hatching shows where the typical point with a positive bulk has a negative

@@ -33,13 +33,13 @@ class DMFTEquations(Derivation):
     mu: Expr
     energy: Expr
 
-    def series(self, order: int, *, temperature: Any = 0.0, m0: Any = 0.0, start_temperature: Any = None) -> "Series":
+    def series(self, order: int, *, temperature: Any = 0.0, m0: Any = 0.0, start_temperature: Any = None) -> Series:
         """The exact coefficients of t⁰ … t^order of m, μ and the energy. ``temperature`` may be an expression in t."""
         from theory.symbolic.series import short_time_series
 
         return short_time_series(self, order, temperature, m0, start_temperature)
 
-    def stationary_limit(self) -> "StationaryLimit":
+    def stationary_limit(self) -> StationaryLimit:
         """What the equations say about the state at t → ∞."""
         from theory.symbolic.stationary import stationary_limit
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy
 
 from theory.model import Model, SpikedMatrixTensor, checked_model
 from theory.runtime import checks
 
-Expr: TypeAlias = Any  # SymPy has no types
+type Expr = Any  # SymPy has no types
 
 t, t1, s = sympy.symbols("t t' s", nonnegative=True)
 q, overlap, energy = sympy.symbols("q m e", real=True)
@@ -58,7 +58,7 @@ def schedule(name: str, value: Any) -> Expr:
     """A number, an expression or a function, as an expression in our t. Any symbol that is called t is that time."""
     try:
         expression = exact(value(t) if callable(value) and not isinstance(value, sympy.Expr) else value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"{name} must be a number, a SymPy expression in t, or a function that SymPy can call."
         ) from None

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import mpmath
 import sympy
@@ -29,7 +29,6 @@ from theory.symbolic.dynamics import dmft_equations
 from theory.symbolic.free_entropy import inference
 from theory.symbolic.notation import Expr, chi, exact, exact_terms, overlap, q, snr, specialised
 
-State = TypeVar("State", ThresholdStates, RecoveredState, BayesOptimal)
 MAX_DIGITS, GUARD_DIGITS = 2000, 100
 low = sympy.Dummy()  # a second overlap or response, where two of them tie
 
@@ -60,7 +59,7 @@ def _solve(equations: list[Expr], guess: Mapping[Expr, float]) -> dict[Expr, Exp
 def _refined(function: Callable[..., Any], guess: list[float], **options: Any) -> list[Expr]:
     try:
         found = mpmath.findroot(function, guess, solver="mdnewton", maxsteps=100, **options)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         found = [math.nan] * len(guess)
     if not all(abs(x - start) < 1e-5 * (1 + abs(start)) for x, start in zip(found, guess, strict=True)):
         raise SolverError(
@@ -106,7 +105,7 @@ def _working_precision(digits: int, *scales: Expr) -> Any:
 def _rational(name: str, value: Any) -> Expr:
     try:
         return sympy.Rational(exact(value))
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         raise ValueError(f"{name} must be one finite number, not {value!r}.") from None
 
 
@@ -156,7 +155,7 @@ def _trivialization(line: str, p: int, exact_b: Expr, guess: float, of: dict[str
     return _refined(at_peak, [guess, trivialization.band_peak(p, b, guess)])[0]
 
 
-def precise_state(state: State, digits: int = 30) -> State:
+def precise_state[State: (ThresholdStates, RecoveredState, BayesOptimal)](state: State, digits: int = 30) -> State:
     """A result of `threshold_states`, `recovered_state` or `bayes_optimal` again, with SymPy numbers in its fields.
 
     >>> from theory import MixedSpin, threshold_states

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import sympy
 
@@ -16,7 +16,7 @@ from theory.symbolic.notation import C, Derivation, Expr, R, exact, m, mu, s, t,
 if TYPE_CHECKING:
     from theory.symbolic.dynamics import DMFTEquations
 
-Powers: TypeAlias = dict[Any, Expr]  # a polynomial, by the exponents of its times
+type Powers = dict[Any, Expr]  # a polynomial, by the exponents of its times
 TIMES = (t, t1, s)
 MAX_ORDER = 40
 
@@ -137,7 +137,7 @@ def _integrated(powers: Powers, high: Expr, low: Expr) -> Powers:
 
 
 def short_time_series(
-    equations: "DMFTEquations", order: int, temperature: Any, m0: Any, start_temperature: Any
+    equations: DMFTEquations, order: int, temperature: Any, m0: Any, start_temperature: Any
 ) -> Series:
     """Each pass through the equations, integrated once in t, makes one more degree exact."""
     order = checks.integer("order", order, least=0, most=MAX_ORDER)

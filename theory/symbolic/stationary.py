@@ -58,7 +58,7 @@ def _layers(expression: Expr, ends: tuple[Expr, ...]) -> Expr:
     return slow.replace(C, lambda *_: q).replace(m, lambda _: overlap)
 
 
-def stationary_limit(equations: "DMFTEquations") -> StationaryLimit:
+def stationary_limit(equations: DMFTEquations) -> StationaryLimit:
     if equations.covariance.has(t) or equations.mean.has(t) or equations.process.has(notation.start_temperature):
         raise ValueError("The stationary limit needs constant weights and a uniform start.")
     # Over the fast part, ∂ₜR integrates to −1, R to χ, and the convolution to a product.

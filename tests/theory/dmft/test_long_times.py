@@ -10,7 +10,8 @@ from sampling import plane_points
 
 import theory
 from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
-from theory.dmft import mesh, stepper
+from theory.dmft import stepper
+from theory.dmft.collocation import mesh
 
 PURE = MixedSpin({3: 0.5})
 

@@ -9,7 +9,8 @@ from scipy.integrate import quad
 
 import theory
 from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
-from theory.dmft import linear, memory, plane, stepper
+from theory.dmft import stepper
+from theory.dmft.collocation import linear, memory, plane
 
 MODEL = SpikedMatrixTensor(p=3, delta2=0.5, deltap=1.0)
 

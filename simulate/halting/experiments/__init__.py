@@ -1,0 +1,1 @@
+"""The algorithms whose halting times are measured, and their random problems."""

@@ -1,0 +1,240 @@
+"""The time at which the unshifted QR algorithm first deflates.
+
+The iterate is A_j = Q_j* A Q_j. The last columns of Q_j follow inverse subspace iteration from the last unit vectors,
+and they decide every split near the trailing corner. In the eigenbasis of A a step on such a *window* of m columns
+costs N m². The window doubles until the spectrum rules out a deeper split; failing that, the whole matrix is iterated.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import eigvalsh_tridiagonal
+
+from simulate.halting.experiments import quartic
+from simulate.halting.experiments.eigenbasis import Eigenbasis
+from simulate.halting.statistics.result import HaltingTimes
+from simulate.halting.trials import Experiment, Limits, first_passages
+from theory.runtime import checks
+from theory.runtime.checks import FloatArray
+from theory.runtime.io import files
+from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jobs.capacity import require_memory
+from theory.runtime.jobs.workers import Workers
+
+ENSEMBLES = ("BE", "GOE", "GUE", "QUE")
+MAX_N = 20_000
+FIRST_WINDOW, WIDEST_WINDOW = 6, 48
+RISK = 1e-12  # the largest chance of a split below the window that we let pass
+GENERIC = 20  # smaller ±1 matrices often have exact symmetries, which rounding in an eigenbasis would break
+
+
+def qr(
+    N: int = 150,
+    ensemble: str = "GOE",
+    *,
+    eps: ArrayLike = 1e-10,
+    trials: int = 1000,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    n_jobs: int = 1,
+    store: files.PathLike | None = None,
+    progress: bool = False,
+) -> HaltingTimes:
+    """The first j with √(N(N − k)) max|A_j[k:, :k]| < eps for some k. The accuracy is the Frobenius norm of that block.
+
+    BE has entries ±1. GOE and GUE are (G + G*)/√2, where the real and imaginary parts of G are standard normal. QUE
+    has the density ∝ exp(−tr A⁴).
+    """
+    ensemble = checks.choice("ensemble", ensemble, ENSEMBLES)
+    N = checks.integer("N", N, least=2, most=quartic.MAX_N if ensemble == "QUE" else MAX_N)
+    cubic = ensemble in ("BE", "QUE")
+    return Experiment(
+        name="qr",
+        label=ensemble,
+        accuracy_name="norm of the dropped block",
+        trial=_trial,
+        settings={"N": N, "ensemble": ensemble},
+        max_steps=100_000,
+        step_seconds=1e-7 * N,
+        trial_seconds=2e-4 + 2e-8 * N**2 + 2e-10 * N**3 * cubic,
+        memory=48.0 * N * (N if cubic else 100),
+    ).run(eps, trials, seed, max_steps, Workers(n_jobs=n_jobs, store=store, progress=progress))
+
+
+def _trial(rng: np.random.Generator, limits: Limits, N: int, ensemble: str) -> FloatArray:
+    if ensemble == "BE":
+        signs = 2.0 * rng.integers(2, size=(N, N), dtype=np.int8) - 1
+        return deflation_times(np.where(np.tri(N, dtype=bool), signs, signs.T), limits)
+    beta = 1 if ensemble == "GOE" else 2
+    if ensemble == "QUE":
+        spectrum = quartic.eigenvalues(N, rng)
+    else:  # the tridiagonal model of Dumitriu and Edelman
+        diagonal, beside = math.sqrt(2) * rng.standard_normal(N), np.sqrt(rng.chisquare(beta * np.arange(N - 1, 0, -1)))
+        spectrum = eigvalsh_tridiagonal(diagonal, beside, check_finite=False, lapack_driver="sterf")
+
+    def haar_rows(first: int, last: int) -> NDArray[Any]:
+        return rng.standard_normal((last - first, beta * N)).view(float if beta == 1 else complex)
+
+    return _windowed(spectrum, haar_rows, limits)
+
+
+def deflation_times(matrix: FloatArray, limits: Limits) -> FloatArray:
+    """For a real symmetric matrix whose eigenvectors have no special relation to the axes."""
+    if len(matrix) >= GENERIC:
+        basis = Eigenbasis(matrix)
+        if abs(basis.spectrum).min() > 1e-8 * abs(basis.spectrum).max():
+            return _windowed(basis.spectrum, basis.last_rows, limits)
+    return first_passages(_WholeMatrix(matrix), limits)
+
+
+def _windowed(spectrum: FloatArray, rows: Callable[[int, int], NDArray[Any]], limits: Limits) -> FloatArray:
+    """``rows`` gives the unit vectors in the eigenbasis, from the last one back."""
+    N, start = spectrum.size, rows(0, min(FIRST_WINDOW, spectrum.size))
+    by_size = spectrum[np.argsort(abs(spectrum))]
+    while True:
+        window, depth = _Window(spectrum, start.copy()), len(start)
+        found = first_passages(window, limits)
+        times = np.fmin(found[0], limits.max_steps)
+        if depth == N or (window.decided and _deeper_split_chance(by_size, depth, limits.eps, times) < RISK):
+            return found
+        if depth >= WIDEST_WINDOW:
+            require_memory(f"So loose an eps at N = {N} takes the whole matrix, which", 96.0 * N**2, "lower N or eps")
+            Q = np.linalg.qr(np.concatenate([start, rows(depth, N)]).T)[0][:, ::-1]
+            return first_passages(_WholeMatrix((Q.conj().T * spectrum) @ Q), limits)
+        start = np.concatenate([start, rows(depth, min(2 * depth, N))])
+
+
+@kernel
+def _deeper_split_chance(by_size: FloatArray, depth: int, eps: FloatArray, times: FloatArray) -> float:
+    """An upper estimate of the chance that a split of ``depth`` or more rows has happened by these times.
+
+    The block that such a split drops couples each smaller eigenvalue a to each larger one b by about
+    |λ_b − λ_a| |λ_a/λ_b|^j times a random number, and its Frobenius norm is below eps. So all these numbers must have
+    been small by luck. Among r eigenvalues on either side their scale is 1/√(2r), or 1/8 at the least.
+    """
+    N, chance, logs = by_size.size, 0.0, np.log(np.abs(by_size))
+    enough = math.log(RISK / (10 * N * eps.size))
+    for cut in range(depth, N):
+        for n in range(eps.size):
+            luck = 0.0  # its logarithm
+            for apart in range(1, 32):
+                for a in range(max(cut - apart, 0), min(cut, N - apart)):
+                    gap, drift = abs(by_size[a + apart] - by_size[a]), times[n] * (logs[a + apart] - logs[a])
+                    luck += min(0.0, math.log(8 * eps[n] / gap) + drift)
+                if luck < enough:
+                    break
+            chance += math.exp(luck)
+    return chance
+
+
+class _Window:
+    def __init__(self, spectrum: FloatArray, frame: NDArray[Any]) -> None:
+        self.spectrum, self.frame, self.decided, self.dropped = spectrum, frame, True, math.nan
+        _multiply(frame, np.ones(spectrum.size))
+
+    def advance(self, eps: float, steps: int) -> tuple[int, float]:
+        made, criterion, self.dropped = _iterate(self.spectrum, self.frame, eps, steps)
+        self.decided = not math.isnan(criterion)
+        return made, criterion
+
+    def accuracy(self) -> float:
+        return self.dropped
+
+
+@inlined
+def _inner(left: NDArray[Any], weights: FloatArray, right: NDArray[Any]) -> Any:
+    total = 0 * left[0]
+    for i in range(left.size):
+        total += left[i].conjugate() * (weights[i] * right[i])
+    return total
+
+
+@inlined
+def _project_out(frame: NDArray[Any], vector: NDArray[Any]) -> float:
+    """Twice, so that what is left is accurate however small it is. Returns its length."""
+    for turn in range(2 * len(frame)):
+        row, overlap = frame[turn % len(frame)], 0 * vector[0]
+        for i in range(vector.size):
+            overlap += row[i].conjugate() * vector[i]
+        for i in range(vector.size):
+            vector[i] -= overlap * row[i]
+    square = 0.0
+    for i in range(vector.size):
+        square += vector[i].real ** 2 + vector[i].imag ** 2
+    return math.sqrt(square)
+
+
+@kernel
+def _multiply(frame: NDArray[Any], factors: FloatArray) -> None:
+    """Apply a diagonal matrix to each row, and make the rows orthonormal again, in order."""
+    for a in range(len(frame)):
+        row = frame[a]
+        for i in range(row.size):
+            row[i] *= factors[i]
+        scale = 1 / _project_out(frame[:a], row)
+        for i in range(row.size):
+            row[i] *= scale
+
+
+@kernel
+def _split(spectrum: FloatArray, frame: NDArray[Any], depth: int, eps: float) -> tuple[float, float]:
+    """The criterion and the Frobenius norm for the last ``depth`` rows; inf for a criterion that is not below eps.
+
+    Of the entries beyond the window, only their norm is known. The criterion is NaN if that does not decide it.
+    """
+    scale, inside, square = math.sqrt(spectrum.size * depth), 0.0, 0.0
+    for a in range(depth - 1, -1, -1):
+        for b in range(depth, len(frame)):
+            entry = abs(_inner(frame[b], spectrum, frame[a]))
+            if not scale * entry < eps:
+                return math.inf, math.nan
+            inside, square = max(inside, entry), square + entry**2
+    for a in range(depth if len(frame) < spectrum.size else 0):
+        beyond = _project_out(frame, spectrum * frame[a])
+        if not scale * beyond < eps:
+            return math.nan, math.nan
+        square += beyond**2
+    return scale * inside, math.sqrt(square)
+
+
+@kernel
+def _iterate(spectrum: FloatArray, frame: NDArray[Any], eps: float, steps: int) -> tuple[int, float, float]:
+    inverse, made = 1 / spectrum, 0
+    while True:
+        for depth in range(1, len(frame)):
+            criterion, dropped = _split(spectrum, frame, depth, eps)
+            if criterion != math.inf:
+                return made, criterion, dropped
+        if made == steps:
+            return made, math.inf, math.nan
+        _multiply(frame, inverse)
+        made += 1
+
+
+class _WholeMatrix:
+    """The iteration itself, which also serves singular matrices."""
+
+    def __init__(self, matrix: FloatArray) -> None:
+        self.matrix, self.cut = matrix, 0
+        sizes = abs(np.linalg.eigvalsh(matrix))
+        self.stuck = np.ptp(sizes) < 1e-14 * sizes.max()  # R is then a multiple of the identity, up to signs
+
+    def advance(self, eps: float, steps: int) -> tuple[int, float]:
+        N, made = len(self.matrix), 0
+        scales = np.sqrt(N * np.arange(1, N))
+        while True:
+            corners = np.maximum.accumulate(np.maximum.accumulate(abs(self.matrix[:0:-1, :-1]), 0), 1)
+            criteria = scales * corners[:, ::-1].diagonal()  # by depth
+            if criteria.min() < eps or made == steps:
+                self.cut = N - 1 - int(np.argmax(criteria < eps))
+                return made, float(criteria.min())
+            if self.stuck:
+                return made, math.nan
+            Q, R = np.linalg.qr(self.matrix)
+            self.matrix, made = R @ Q, made + 1
+
+    def accuracy(self) -> float:
+        return float(np.linalg.norm(self.matrix[self.cut :, : self.cut]))

@@ -1,0 +1,1 @@
+"""Samples of halting times, their moments, and the test of universality."""

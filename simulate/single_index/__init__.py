@@ -1,0 +1,1 @@
+"""Descents on phase retrieval at finite N."""

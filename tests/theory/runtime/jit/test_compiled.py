@@ -1,0 +1,68 @@
+import multiprocessing
+import os
+
+import numba
+import numpy as np
+import pytest
+
+import theory
+from theory.runtime.jit.lanes import WIDTH, load, store, total
+
+CALLER = """
+from theory.runtime.jit.compiled import kernel
+from callee import answer
+
+@kernel
+def ask():
+    return answer()
+
+print(ask(), len(ask.stats.cache_hits))
+"""
+CALLEE = "from theory.runtime.jit.compiled import inlined\n@inlined\ndef answer():\n    return {}\n"
+
+
+def test_compiled_lanes_do_what_their_python_bodies_say():
+    def mix(table):
+        a, b = load(table, 0), load(table, 1)
+        c = (2 - a) * b / (1.5 + a * a) - 3 / b
+        c += a
+        store(table, 2, c)
+        store(table, 0, 7.0)
+        return total(c)
+
+    plain = np.random.default_rng(0).normal(size=(3, WIDTH))
+    compiled = plain.copy()
+    assert numba.njit(mix)(compiled) == pytest.approx(mix(plain), rel=1e-13)
+    np.testing.assert_allclose(compiled, plain, rtol=1e-13)
+
+
+def test_a_cached_kernel_does_not_outlive_a_change_to_its_callee(python, tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    outputs = []
+    for answer in 1, 1, 22:
+        (tmp_path / "callee.py").write_text(CALLEE.format(answer))
+        outputs.append(python("caller.py").stdout.split())
+    assert outputs == [["1", "0"], ["1", "1"], ["22", "0"]]
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(python, tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(5))
+    (tmp_path / "__pycache__").write_text("a file, so that not even root can make this folder")
+    blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "__pycache__"))
+    assert python("caller.py", env=os.environ | blocked).stdout.split() == ["5", "0"]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_solve_works_in_a_fork_after_a_solve_in_the_parent():
+    settings = {"model": theory.MixedSpin({3: 0.5}), "t_max": 5}
+    here = theory.solve_dmft(**settings)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(theory.solve_dmft, kwds=settings).get(60).energy(5) == here.energy(5)
+
+
+def test_importing_loads_nothing_heavy(python):
+    heavy = {"numba", "numpy", "sympy", "matplotlib"}
+    check = f"import sys, theory, simulate, phase_diagrams.cli; print({heavy} & set(sys.modules))"
+    assert python("-c", check).stdout == "set()\n"

@@ -1,0 +1,181 @@
+"""The same numbers however the work is run, and a clean end however it is stopped."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import dask
+import distributed.protocol.pickle
+import joblib
+import numpy as np
+import psutil
+import pytest
+from distributed import LocalCluster
+from threadpoolctl import threadpool_limits
+
+import simulate
+import theory
+from simulate.cli.main import main
+from theory.runtime.jobs import cluster as cluster_module
+
+COMMAND = ["cg", "--N", "300", "--M", "300", "--ensemble", "LOE", "--trials", "300"]  # round-off sets these times
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    settings = {
+        "distributed.scheduler.allowed-failures": 1,
+        "temporary-directory": str(tmp_path_factory.mktemp("dask")),
+    }
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        dask.config.set(settings),
+        LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **loopback) as started,
+    ):
+        yield started
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    with threadpool_limits(2):
+        return times(tmp_path_factory.mktemp("one"), "--jobs", "1")
+
+
+def times(folder, *flags):
+    assert main([*COMMAND, "--out", str(folder), *map(str, flags)]) == 0
+    (result,) = simulate.load(folder / "cg.npz")
+    return result.times.tolist(), result.accuracy.tolist()
+
+
+def started(folder, *flags):
+    """The command in a process group of its own, once it has stored a piece."""
+    command = [sys.executable, "-m", "simulate", *COMMAND, "--out", folder, "--store", folder / "store", *flags]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    while not list(folder.glob("store/*.npz")):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.01)
+    return process
+
+
+def test_two_workers_and_a_cluster_give_the_numbers_of_one(expected, cluster, tmp_path):
+    assert times(tmp_path, "--jobs", "2") == expected
+    assert times(tmp_path, "--scheduler", cluster.scheduler_address) == expected
+    model = theory.SpikedMatrixTensor(3, delta2=0.5, deltap=1)
+
+    def work():
+        runs = simulate.descend(model, theory.Optimizer(0.1), N=40, m0=0.3, steps=5, trials=4, seed=0)
+        places = theory.sweep(lambda n: os.getpid(), {"n": range(4)}).array()
+        return runs.m.tolist(), os.getpid() in places
+
+    here = work()
+    with theory.cluster(cluster):
+        assert work() == (here[0], False)
+    with cluster.get_client(), joblib.parallel_config(backend="dask"):
+        assert work() == (here[0], False)
+
+
+def test_quick_tasks_travel_together_and_a_slow_batch_hands_back_its_rest(cluster, monkeypatch):
+    def slow_once(n):
+        time.sleep(0.6 * (n == 300))
+        return n
+
+    sent, dumps = [], distributed.protocol.pickle.dumps
+
+    def counted(value, **settings):
+        if isinstance(value, dict) and all(isinstance(call, partial) for call in value.values()):
+            sent.append(len(value))
+        return dumps(value, **settings)
+
+    monkeypatch.setattr(cluster_module, "QUEUED", 4)
+    monkeypatch.setattr(cluster_module, "dumps", counted)
+    with theory.cluster(cluster):
+        assert theory.sweep(slow_once, {"n": range(400)}).values == tuple(range(400))
+    assert sent[0] == 1 < max(sent)
+
+
+def test_a_function_that_the_workers_cannot_import_is_named(cluster, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def f(x): return x")
+    monkeypatch.syspath_prepend(tmp_path)
+    with theory.cluster(cluster), pytest.raises(ValueError, match=r"cannot import your function.*only_here"):
+        theory.sweep(import_module("only_here").f, {"x": [1, 2]})
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(expected, cluster, tmp_path):
+    def point(n, marker):
+        if n == 3 and not Path(marker).exists():
+            Path(marker).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return simulate.halting.cg(300, 300, trials=n + 1, seed=0).times[n]
+
+    with theory.cluster(cluster):
+        found = theory.sweep(point, {"n": range(8), "marker": str(tmp_path / "died")})
+    assert (tmp_path / "died").exists()
+    assert found.array().tolist() == [row[-1] for row in expected[0][:8]]
+
+
+def test_a_task_that_kills_every_worker_is_an_error_and_no_endless_wait(cluster):
+    def fatal(n):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    with theory.cluster(cluster), pytest.raises(theory.SolverError, match="KilledWorker"):
+        theory.sweep(fatal, {"n": [1]})
+    with pytest.raises(theory.SolverError, match="worker process died"):
+        theory.sweep(fatal, {"n": [1, 2]}, n_jobs=2)
+
+
+def test_a_scheduler_that_is_not_there_is_a_bad_argument(capsys, monkeypatch):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert main([*COMMAND, "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}"]) == 2
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_a_killed_run_resumes_and_mends_a_truncated_piece(expected, tmp_path):
+    with started(tmp_path, "--jobs", "1") as process:
+        process.kill()
+    assert not (tmp_path / "cg.npz").exists()
+    piece = next(tmp_path.glob("store/*.npz"))
+    whole = piece.read_bytes()
+    piece.write_bytes(whole[: len(whole) // 2])
+    assert times(tmp_path, "--store", tmp_path / "store", "--jobs", "2") == expected
+    assert piece.stat().st_size == len(whole)
+
+
+@pytest.mark.parametrize(("how", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+def test_an_interrupt_leaves_no_worker_and_no_partial_file(tmp_path, how, send):
+    with started(tmp_path, "--jobs", "2", "--trials", "100000") as process:
+        children = psutil.Process(process.pid).children(recursive=True)
+        send(process.pid, how)
+        assert (process.communicate(timeout=60)[1], process.returncode) == ("simulate: interrupted\n", 130)
+    assert len(children) >= 2
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=1)[1])
+    assert [path.name for path in tmp_path.iterdir()] == ["store"]
+    assert all(np.ndim(simulate.load(path)) == 3 for path in tmp_path.glob("store/*"))
+
+
+def test_ctrl_c_does_not_reach_a_worker_that_is_still_importing(python, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import signal, sys\nif 'popen_loky_posix' in str(sys.orig_argv): signal.raise_signal(signal.SIGINT)"
+    )
+    script = "import theory; print(theory.sweep(lambda x: x, {'x': [1, 2]}, n_jobs=2).values)"
+    done = python("-c", script, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert (done.stdout, done.stderr) == ("(1, 2)\n", "")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+def test_all_cores_means_those_of_the_allocation(python):
+    script = "import os, theory; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
+    script += "print(set(theory.sweep(lambda n: os.getpid(), {'n': range(4)}, n_jobs=-1).values) == {os.getpid()})"
+    assert python("-c", script).stdout == "True\n"

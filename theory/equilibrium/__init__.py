@@ -1,0 +1,1 @@
+"""Equilibrium: transition temperatures and ground states."""

@@ -1,0 +1,1 @@
+"""Saved results, tables, figures and the frame of a command."""

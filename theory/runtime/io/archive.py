@@ -1,0 +1,99 @@
+"""Results on disk: ``.npz`` files that hold arrays, a JSON description and a format version, and never a pickle."""
+
+import dataclasses
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+lazy import sympy
+
+from theory.runtime.io.files import PathLike, replacing
+from theory.runtime.io.kinds import KNOWN, Kinds
+from theory.runtime.version import __version__
+
+FORMAT = 1
+_HEADER = "header"
+
+
+def encode(value: Any, arrays: dict[str, Any]) -> Any:
+    """The JSON form of nested dataclasses, named tuples and containers. Arrays go into ``arrays``."""
+    if isinstance(value, np.ma.MaskedArray):
+        return {"masked": encode((value.data, np.ma.getmaskarray(value)), arrays)}
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        name = f"array{len(arrays)}"
+        arrays[name] = value
+        return {"array": name}
+    if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
+        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
+        return {"kind": type(value).__name__, "fields": {name: encode(getattr(value, name), arrays) for name in names}}
+    if isinstance(value, Mapping):
+        return {"pairs": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
+    if isinstance(value, list):
+        return {"list": encode(tuple(value), arrays)}
+    if isinstance(value, tuple):
+        return [encode(item, arrays) for item in value]
+    if getattr(value, "is_Float", False):  # from SymPy
+        return {"digits": str(value)}
+    if getattr(value, "is_Number", False) and str(value) in ("0", "oo", "nan"):  # its exact stand-ins for floats
+        return float(value)
+    plain = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.number) and value.dtype != type(plain):  # narrower than Python's own
+        return {"scalar": encode(plain, arrays), "dtype": value.dtype.name}
+    if isinstance(plain, complex):
+        return {"complex": [plain.real, plain.imag]}
+    if not isinstance(plain, str | int | float | None):
+        raise ValueError(f"A {type(value).__name__} cannot be stored; numbers, strings, arrays and dicts of them can.")
+    return plain
+
+
+def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
+    if isinstance(value, list):
+        return tuple(_decode(item, arrays, kinds) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    if "masked" in value:
+        return np.ma.MaskedArray(*_decode(value["masked"], arrays, kinds))
+    if "list" in value:
+        return list(_decode(value["list"], arrays, kinds))
+    if "scalar" in value:
+        return np.dtype(value["dtype"]).type(_decode(value["scalar"], arrays, kinds))
+    if "complex" in value:
+        return complex(*value["complex"])
+    if "digits" in value:
+        return sympy.Float(value["digits"], "")
+    if "pairs" in value:
+        return dict(_decode(value["pairs"], arrays, kinds))
+    if value["kind"] not in kinds:
+        raise ValueError(f"it holds a {value['kind']}, which another package's load opens")
+    fields = {name: _decode(item, arrays, kinds) for name, item in value["fields"].items()}
+    return kinds[value["kind"]]()(**fields)
+
+
+def save(path: PathLike, result: Any, durable: bool = True) -> None:
+    arrays: dict[str, Any] = {}
+    header = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
+    arrays[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path, durable) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def load(path: PathLike, kinds: Kinds = KNOWN) -> Any:
+    """What `save` wrote. Raises ``ValueError`` for any other file, and ``OSError`` if there is none to read."""
+    with Path(path).open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                header = json.loads(arrays[_HEADER].tobytes())
+                if header["format"] > FORMAT:
+                    raise ValueError(f"it is from the newer release {header['version']}")
+                return _decode(header["result"], arrays, kinds)
+        except ValueError as error:
+            raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from error
+        except (KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(f"Cannot load {os.fspath(path)!r}: it is damaged, or is no spiked-dmft result.") from error

@@ -1,0 +1,1 @@
+"""Compilation, vector lanes and work arrays."""

@@ -1,0 +1,1 @@
+"""Repeated work: sweeps, workers, stores, clusters, threads, memory limits and progress."""

@@ -1,0 +1,1 @@
+"""Phase retrieval at N = ∞: its loss, and the spectrum of its Hessian."""
