@@ -23,14 +23,26 @@ STORED = {
 FILES = [(package, name) for package, names in STORED.items() for name in names.split()]
 
 
+def assert_holds(opened, stored, arrays, stored_arrays):
+    """Later formats may add fields to a result, and nothing else."""
+    if isinstance(stored, dict) and "array" in stored:
+        np.testing.assert_array_equal(arrays[opened["array"]], stored_arrays[stored["array"]], strict=True)
+    elif isinstance(stored, dict):
+        for name in stored:
+            assert_holds(opened[name], stored[name], arrays, stored_arrays)
+    elif isinstance(stored, list):
+        for pair in zip(opened, stored, strict=True):
+            assert_holds(*pair, arrays, stored_arrays)
+    else:
+        assert json.dumps(opened) == json.dumps(stored)
+
+
 @pytest.mark.parametrize(("package", "name"), FILES)
 def test_a_stored_file_opens_whole(package, name):
     path, arrays = FOLDER / f"{name}.npz", {}
     description = archive.encode(package.load(path), arrays)
     with np.load(path) as stored:
-        assert json.dumps(description) == json.dumps(json.loads(stored["header"].tobytes())["result"])
-        for key, array in arrays.items():
-            np.testing.assert_array_equal(array, stored[key])
+        assert_holds(description, json.loads(stored["header"].tobytes())["result"], arrays, stored)
 
 
 def test_every_kind_of_result_has_a_stored_file():

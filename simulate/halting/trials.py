@@ -74,7 +74,7 @@ class Experiment:
         tolerances = checks.numbers("eps", eps, least=SMALLEST_EPS)
         if tolerances.ndim > 1 or not tolerances.size:
             raise ValueError(f"eps must be a number or a list of numbers, not {eps!r}.")
-        trials, seed = checks.integer("trials", trials, least=1, most=MAX_TRIALS), checked_seed(seed)
+        trials, seed = checks.integer("trials", trials, least=1, most=MAX_TRIALS), checked_seed(seed, workers.store)
         steps = checks.integer("max_steps", self.max_steps if max_steps is None else max_steps, least=1, most=10**12)
         require_memory(f"The result of {trials} trials", 64.0 * trials * tolerances.size, "ask for fewer")
         at_once = require_memory(f"One trial of {self.name} at this size", self.memory, "lower the size")

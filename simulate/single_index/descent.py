@@ -88,7 +88,7 @@ def descend(
         f"Phase retrieval at N = {N}", 4.0 * N * (M + (5 * M + 8 * N) * hessian), "lower N or alpha"
     )
     settings: dict[str, Any] = {"N": N, "steps": checks.integer("steps", steps, least=0), "step": step}
-    settings |= {"orthogonal": bool(orthogonal), "seed": checked_seed(seed)}
+    settings |= {"orthogonal": bool(orthogonal), "seed": checked_seed(seed, store)}
     tasks = [settings | {"M": M, "loss": loss, "hessian": bool(hessian), "trial": trial} for trial in range(trials)]
     workers = workers.at_most(at_once)
     results = [outcome.unwrap() for outcome in workers.map(end_point, tasks, label="Phase retrieval")]

@@ -53,7 +53,7 @@ def scan(
     **workers: Any,
 ) -> Scan:
     """At each α, free descents and descents held on the equator. n_jobs, store and progress go to `descend`."""
-    values, seed = np.unique(checks.numbers("alpha", alpha, above=0)), checked_seed(seed)
+    values, seed = np.unique(checks.numbers("alpha", alpha, above=0)), checked_seed(seed, workers.get("store"))
     if not values.size:
         raise ValueError("alpha must hold at least one value.")
     trials, rows = checks.integer("trials", trials, least=2), []

@@ -45,7 +45,7 @@ def descend(
     hessian: also give the Hessian's eigenvalues at the end.
     check_step: raise SolverError if the step is past the edge of stability.
     """
-    plan = checked_plan(model, checked_optimizer(optimizer), N, m0, start, steps, seed)
+    plan = checked_plan(model, checked_optimizer(optimizer), N, m0, start, steps, seed, store)
     if response_from is not None:
         response_from = checks.integer("response_from", response_from, least=0, most=plan.steps - 1)
     plan = replace(plan, response_from=response_from, hessian=bool(hessian), check_step=bool(check_step))
@@ -87,7 +87,7 @@ def amp(
     is the usual Q′(⟨x, x⟩), which at any finite N oscillates when the tensor is strong. Its ``start`` keeps its length,
     up to 1.
     """
-    plan = checked_plan(model, checks.choice("estimator", estimator, ("bayes", "ml")), N, m0, start, steps, seed)
+    plan = checked_plan(model, checks.choice("estimator", estimator, ("bayes", "ml")), N, m0, start, steps, seed, store)
     if estimator == "bayes":
         matched_model(plan.model)
     return run_trials(_amp, model, plan, method, trials, Workers(n_jobs=n_jobs, store=store, progress=progress))

@@ -48,7 +48,7 @@ class Instance:
         """A random landscape."""
         model, N = checked_model(model), checks.integer("N", N, least=3)
         require_memory(f"An instance at N = {N}", dense_size(model, N), 'descend and amp with method="lazy" need none')
-        return cls.drawn(model, N, trial_rng(checked_seed(seed), OWN_STREAM), threads=1)
+        return cls.drawn(model, N, trial_rng(checked_seed(seed, None), OWN_STREAM), threads=1)
 
     @classmethod
     def drawn(cls, model: Model, N: int, rng: np.random.Generator, threads: int) -> Self:

@@ -61,7 +61,9 @@ class State(NamedTuple):
 type Algorithm = Callable[[Plan, Space, FloatArray], Iterator[State]]  # from a start on the sphere, every state
 
 
-def checked_plan(source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start: Any, steps: Any, seed: Any) -> Plan:
+def checked_plan(
+    source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start: Any, steps: Any, seed: Any, store: Any
+) -> Plan:
     given = isinstance(source, Instance)
     model = source.model if given else checked_model(source)
     if given and N not in (None, source.N):
@@ -84,7 +86,7 @@ def checked_plan(source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start
         m0=None if m0 is None else checks.number("m0", m0, least=-1, most=1),
         start=None if start is None else checks.numbers("start", start),
         steps=checks.integer("steps", steps, least=1),
-        seed=checked_seed(seed),
+        seed=checked_seed(seed, store),
     )
 
 

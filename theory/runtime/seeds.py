@@ -8,8 +8,10 @@ import numpy as np
 from theory.runtime import checks
 
 
-def checked_seed(seed: Any) -> int:
+def checked_seed(seed: Any, store: Any) -> int:
     """The seed, or a fresh one for None, which the result then records."""
+    if seed is None and store is not None:
+        raise ValueError("store needs a seed, such as seed=0: a call that draws its own could never be resumed.")
     return secrets.randbits(63) if seed is None else checks.integer("seed", seed, least=0)
 
 

@@ -171,7 +171,7 @@ def scan(
     steps, tolerances = checks.numbers("step", step, above=0).ravel(), np.unique(checks.numbers("eps", eps))[::-1]
     if not steps.size or tolerances.size < 2:
         raise ValueError("A scan needs one step or more, and two values of eps or more.")
-    seed = checked_seed(seed)
+    seed = checked_seed(seed, settings.get("store"))
     return ScalingScan.of(
         steps, [experiment(step=one, eps=tolerances, seed=seed, **settings) for one in steps.tolist()]
     )

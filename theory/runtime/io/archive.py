@@ -16,7 +16,7 @@ from theory.runtime.io.files import PathLike, replacing
 from theory.runtime.io.kinds import KNOWN, Kinds
 from theory.runtime.version import __version__
 
-FORMAT = 1
+FORMAT = 2  # it adds fields to format 1, whose files open with those fields' defaults
 _HEADER = "header"
 
 
