@@ -2,17 +2,18 @@
 
 import math
 import time
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import pairwise
 
 import numpy as np
 
-from theory.dmft.protocol import Protocol
+from theory.dmft.protocol import Probes
 from theory.dmft.solution import Solution
 from theory.runtime.io import archive, files
 
 INTERVAL = 1.0  # seconds between saves, and never less than twenty times what a save takes
-_SETTINGS = ("model", "temperature", "m0", "infinitesimal", "tol", "extra_order", "start_temperature")
+SLACK = 3.0  # times the tolerance, for a stored strip, whose probes may lie elsewhere than when it was made
+_COMPARED_APART = ("declared_breakpoints", "weighted_orders", "order", "history")
 
 
 class Checkpoint:
@@ -22,16 +23,18 @@ class Checkpoint:
         self.path = None if path is None else files.writable_file("checkpoint", path)
         self.kept_until, self.due = 0.0, -math.inf
 
-    def resumed(self, fresh: Solution, protocol: Protocol) -> Solution:
-        """The run to go on from. A stored run of too low an order stays on disk until the new one has passed it."""
+    def resumed(self, fresh: Solution, probes: Probes) -> Solution:
+        """The run to go on from. A stored run that will not serve stays on disk until the new one has passed it."""
         if self.path is None or not self.path.exists():
             return fresh
         stored = archive.load(self.path)
-        if other := _what_differs(stored, fresh, protocol):
+        if other := _what_differs(stored, fresh, probes):
             raise ValueError(f"checkpoint: {str(self.path)!r} holds {other}; name another file, or delete this one.")
         self.kept_until = stored.history.end
         if stored.order.cell_nodes < fresh.order.cell_nodes or stored.order.quiet < fresh.order.quiet:
             return fresh
+        if 0 < stored.history.overlap_until < math.inf and not probes.protocol.constant:
+            return fresh  # it has given up an overlap that the schedule may bring back
         return replace(fresh, order=stored.order, history=stored.history)
 
     def save_if_due(self, run: Solution) -> None:
@@ -46,16 +49,31 @@ class Checkpoint:
         return True
 
 
-def _what_differs(stored: object, fresh: Solution, protocol: Protocol) -> str:
+def _what_differs(stored: object, fresh: Solution, probes: Probes) -> str:
     if not isinstance(stored, Solution):
         return "something other than a DMFT run"
-    for name in _SETTINGS:
+    for name in (field.name for field in fields(Solution) if field.name not in _COMPARED_APART):
         if getattr(stored, name) != getattr(fresh, name):
             return f"a run with another {name}"
-    ends, nodes = stored.history.plane.t, stored.history.plane.in_time.nodes
-    if any(t < ends[-1] for t in {*stored.declared_breakpoints} ^ {*fresh.declared_breakpoints}):
+    if any(t < stored.history.end for t in {*stored.declared_breakpoints} ^ {*fresh.declared_breakpoints}):
         return "a run with other breakpoints"
     if stored.weighted_orders != fresh.weighted_orders:
         return "a run with other weights"
-    controls = [protocol.within(start, end, nodes) for start, end in pairwise(ends)]
-    return "" if np.allclose(controls, stored.history.controls, 1e-12, 1e-14) else "a run with another schedule"
+    return "" if _follows_schedules(stored, probes) else "a run with another schedule"
+
+
+def _follows_schedules(stored: Solution, probes: Probes) -> bool:
+    """Whether every strip has their values at its nodes, and passes between the nodes as a new strip must."""
+    history, units = stored.history, probes.units[:, None]
+    probes = replace(probes, rule=history.plane.in_time)
+    for (start, end), controls, noise in zip(pairwise(history.plane.t), history.controls, history.noise, strict=True):
+        if not np.allclose(
+            probes.protocol.within(start, end, probes.rule.nodes) / units, controls / units, 1e-12, 1e-14
+        ):
+            return False
+        tol = SLACK * stored.order.loosened(noise).cell_tol
+        if not probes.is_singular(start, end) and (
+            probes.misfit(start, end) > tol or probes.first_hidden(start, end, tol)
+        ):
+            return False
+    return True

@@ -1,11 +1,11 @@
 """Everything that a run knows about its past; enough to go on from."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from theory.dmft.collocation.mesh import Past
 from theory.dmft.collocation.order import Order
 from theory.dmft.collocation.plane import Plane, empty_plane
 from theory.dmft.collocation.radau import radau
@@ -14,11 +14,11 @@ from theory.runtime.checks import FloatArray
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class History:
-    plane: Plane
+    plane: Plane  # C and R
     micro: float  # the shortest time scale of the model
     z_start: float  # ln|m(0)|
     overlap_until: float  # the time from which m counts as 0; infinite while it is followed
-    jumps: FloatArray  # 0, and every time so far at which the protocol jumped; no cell reaches across one
+    jumps: FloatArray  # 0, and every time so far at which the protocol jumped
 
     # Functions of one time, as [strip, ..., time node].
     z: FloatArray  # ln|m|, in which exponential growth is a straight line; constant once m counts as 0
@@ -30,7 +30,11 @@ class History:
     noise: FloatArray  # [strip]: the level below which aging makes errors impossible to control
     next_step: float
     zone_per_step: float = 2.5
-    regrowth: float = 0.0  # a bound on the growth of ln|m| since m counts as 0
+    regrowth: float = 0.0  # files of format 1 hold it; nothing reads it
+
+    # Through a deep fall of the overlap and after it; see `overlap`.
+    scaled_R: FloatArray | None = None  # R(t, t′) m(t′)/m(t) at the plane's nodes, while the fall lasts
+    forgotten: int = 0  # the number of first strips whose overlap no longer feeds m
 
     @classmethod
     def at_start(cls, order: Order, micro: float, log_m0: float | None, controls: int) -> Self:
@@ -51,7 +55,7 @@ class History:
 
     @property
     def end(self) -> float:
-        return float(self.plane.t[-1])
+        return self.plane.end
 
     @property
     def z_end(self) -> float:
@@ -61,17 +65,18 @@ class History:
     def has_overlap(self) -> bool:
         return self.overlap_until == np.inf
 
+    @property
+    def pasts(self) -> list[Past]:
+        """For the collocation: that of C and R, and in a deep fall that of the scaled response."""
+        planes = [self.plane]
+        if self.scaled_R is not None:
+            planes.append(self.plane._replace(F=np.stack([np.ones(self.scaled_R.shape), self.scaled_R])))
+        return [Past(plane, self.micro, self.jumps) for plane in planes]
+
     def extended(self, plane: Plane, **rows: Any) -> Self:
         series: dict[str, Any] = {name: np.append(getattr(self, name), [row], axis=0) for name, row in rows.items()}
         return replace(self, plane=plane, **series)
 
-    def locate(self, t: FloatArray, side: Literal["left", "right"] = "left") -> tuple[NDArray[np.intp], FloatArray]:
-        """The strip of each time, and its place in it from 0 to 1. ``side`` says which of two strips owns their end."""
-        ends = self.plane.t
-        strip = np.searchsorted(ends[1:-1], t, side)
-        return strip, np.asarray((t - ends[strip]) / (ends[strip + 1] - ends[strip]))
-
-    def read(self, series: FloatArray, t: FloatArray, side: Literal["left", "right"] = "left") -> FloatArray:
+    def read(self, series: FloatArray, t: FloatArray) -> FloatArray:
         """A function of one time, at any times in the run."""
-        strip, x = self.locate(t, side)
-        return np.asarray(np.einsum("...l,...l->...", series[strip], self.plane.in_time.basis(x)))
+        return self.plane.read(series, t)

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.polynomial.legendre import legval
 
 from theory.dmft.collocation.radau import Radau
 from theory.model import MixedSpin, Model, SpikedMatrixTensor, annealed_down_to, orders
@@ -15,7 +17,10 @@ from theory.runtime.checks import FloatArray
 type Schedule = float | Callable[[float], float]
 
 NUDGE = 1e-13  # a strip reads its schedules this far inside its ends, relative to t, to stay on its side of a jump
-MIN_PROBES, MAX_PROBES = 24, 20_000
+PROBES_PER_MICRO = 2  # probes to the shortest time scale
+FEWEST, BATCH = 24, 20_000  # probes in one look at a stretch of time
+MAX_PROBES = 3e7  # in a run; a plain function takes a few seconds for so many
+SINGULAR = 1e-11  # of t: a strip this short passes, since no polynomial follows a start such as t^0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +30,7 @@ class Protocol:
     temperature: Schedule
     weights: dict[int, Schedule]
     breakpoints: FloatArray
+    vouched: bool  # the caller has given breakpoints, if only an empty list of them
     start_beta: float  # 1/T₀; 0 is a uniform start
 
     @classmethod
@@ -41,6 +47,7 @@ class Protocol:
             temperature=_schedule("temperature", temperature),
             weights={k: _schedule(f"weights[{k}]", weights[k]) for k in orders(model) if k in weights},
             breakpoints=np.unique(checks.numbers("breakpoints", listed, least=0)),
+            vouched=breakpoints is not None,
             start_beta=1 / checks.number("start_temperature", start, above=0, infinite=True),
         )
         if protocol.start_beta:
@@ -57,6 +64,11 @@ class Protocol:
     def constant(self) -> bool:
         return not any(map(callable, [self.temperature, *self.weights.values()]))
 
+    @property
+    def opaque(self) -> bool:
+        """Whether some schedule is the user's, and so could do anything between two probes."""
+        return any(callable(x) and not isinstance(x, _Annealing) for x in (self.temperature, *self.weights.values()))
+
     def sample(self, t: FloatArray) -> FloatArray:
         """The controls, as [control, time]."""
         named = {"temperature": self.temperature} | {f"weights[{k}]": w for k, w in self.weights.items()}
@@ -66,31 +78,65 @@ class Protocol:
         """The controls at the places x in [0, 1] of a strip."""
         return self.sample(np.clip(start + (end - start) * x, *_inside(start, end)))
 
-    def misfit(self, start: float, end: float, rule: Radau, micro: float) -> float:
-        """How far the controls stray from their polynomials on a strip."""
-        return 0.0 if self.constant else self._misfit(*_inside(start, end), rule, micro)
 
-    def _misfit(self, low: float, high: float, rule: Radau, micro: float) -> float:
-        """Probed twice per time ``micro``, and less what the rounding of t explains."""
-        x = np.linspace(0, 1, int(np.clip(2 * (high - low) / micro, MIN_PROBES, MAX_PROBES)))
-        at_nodes, probed = (self.sample(np.minimum(low + (high - low) * at, high)) for at in (rule.nodes, x))
-        gap = abs(at_nodes @ rule.basis(x).T - probed).max(axis=1)
-        rounding = 8 * np.spacing(high) * np.ptp(probed, axis=1) / max(high - low, np.spacing(high))
-        return float(((gap - rounding) / np.maximum(probed.max(axis=1), 1)).max())
+@dataclass(frozen=True, kw_only=True)
+class Probes:
+    """Looks at the schedules between a strip's nodes, so that no jump, kink or pulse is stepped over."""
 
-    def find_break(self, start: float, end: float, rule: Radau, micro: float) -> float | None:
+    protocol: Protocol
+    rule: Radau
+    micro: float
+    units: FloatArray  # for each control, the size below which its errors count as absolute
+    thorough: bool  # whether a long strip gets more than one look
+
+    def is_singular(self, start: float, end: float) -> bool:
+        return end - start < SINGULAR * max(start, self.micro)
+
+    def misfit(self, start: float, end: float) -> float:
+        """How far the controls stray from their polynomials on a strip, in one look."""
+        return 0.0 if self.protocol.constant else self._misfit(*_inside(start, end))
+
+    def first_hidden(self, start: float, end: float, tol: float) -> tuple[float, float] | None:
+        """The first stretch of a strip with a misfit above ``tol``, among probes too many for one look."""
+        low, high = _inside(start, end)
+        looks = int(np.ceil(PROBES_PER_MICRO * (high - low) / self.micro / BATCH))
+        if not self.thorough or looks < 2:
+            return None
+        for near, far in pairwise(np.linspace(0, 1, looks + 1)):
+            if self._gap(low, high, np.linspace(near, far, BATCH)) > tol:
+                return start + (end - start) * near, start + (end - start) * far
+        return None
+
+    def find_break(self, start: float, end: float) -> float | None:
         """The time of a jump or a kink inside a strip, by closing in on the misfit; None if it is smooth there."""
         low, high = first, _ = _inside(start, end)
-        while high - low > NUDGE * max(low, micro) / 8:
+        while high - low > NUDGE * max(low, self.micro) / 8:
             edges = np.linspace(low, high, 5)
-            misfits = [self._misfit(edges[n], edges[n + 2], rule, micro) for n in range(3)]
+            misfits = [self._misfit(edges[n], edges[n + 2]) for n in range(3)]
             if max(misfits) < 1e-12:
                 break
             low, high = edges[np.argmax(misfits) :: 2][:2]
-        if high - low > 1e-4 * micro or low == first:
+        if high - low > 1e-4 * self.micro or low == first:
             return None
         # The shortest decimal in the bracket is most likely the time that the user wrote.
         return next(t for digits in range(17) if low <= (t := float(f"{(low + high) / 2:.{digits}e}")) <= high)
+
+    def jumps_at(self, t: float, before: FloatArray) -> bool:
+        after = self.protocol.within(t, t + self.micro, np.zeros(1))[:, 0]
+        return t in self.protocol.breakpoints or not np.allclose(after / self.units, before / self.units, 1e-8, 1e-8)
+
+    def _misfit(self, low: float, high: float) -> float:
+        count = np.clip(PROBES_PER_MICRO * (high - low) / self.micro, FEWEST, BATCH)
+        return self._gap(low, high, np.linspace(0, 1, int(count)))
+
+    def _gap(self, low: float, high: float, x: FloatArray) -> float:
+        """At the places x of the stretch from low to high, and less what the rounding of t explains."""
+        at_nodes, probed = (
+            self.protocol.sample(np.minimum(low + (high - low) * at, high)) for at in (self.rule.nodes, x)
+        )
+        gap = abs(legval(2 * x - 1, self.rule.legendre @ at_nodes.T) - probed).max(axis=1)
+        rounding = 8 * np.spacing(high) * np.ptp(probed, axis=1) / max(high - low, np.spacing(high))
+        return float(((gap - rounding) / np.maximum(probed.max(axis=1), self.units)).max())
 
 
 def _inside(start: float, end: float) -> tuple[float, float]:
@@ -101,6 +147,29 @@ def _inside(start: float, end: float) -> tuple[float, float]:
 def tensor_annealing(model: SpikedMatrixTensor, *, strength: float, tau: float) -> dict[int, Schedule]:
     """``weights`` that turn the tensor on slowly, as if its noise were Δₚ + strength · e^(−t/τ).
 
+    The weight is w_p(t) = 1/(1 + (strength/Δₚ) e^(−t/τ)).
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor
+        It must have a tensor, that is a finite Δₚ.
+    strength : float
+        The extra noise at t = 0, at least 0.
+    tau : float
+        The time τ over which it fades, above 0.
+
+    Returns
+    -------
+    dict
+        ``{p: w_p}``, for the keyword ``weights`` of `solve_dmft`.
+
+    Raises
+    ------
+    ValueError
+        If the model has no tensor, or a number is out of range.
+
+    Examples
+    --------
     >>> tensor_annealing(SpikedMatrixTensor(3, delta2=1, deltap=0.5), strength=2, tau=10)[3](0.0)
     0.2
     """
@@ -126,7 +195,7 @@ def _schedule(name: str, value: Any) -> Schedule:
 def _sample(name: str, schedule: Schedule, t: FloatArray) -> FloatArray:
     if not callable(schedule):
         return np.full(t.size, schedule)
-    values = [schedule(time) for time in t.tolist()]
+    values = list(map(schedule, t.tolist()))
     try:
         return checks.numbers(name, values, least=0).reshape(t.size)
     except ValueError:  # once more, to name the time

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Legendre
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from theory.dmft.collocation.order import Order
-from theory.dmft.collocation.plane import integrate_response, table_of_cuts, values_at
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, integrate_causal, table_of_cuts, values_at
 from theory.dmft.history import History
 from theory.model import Model
 from theory.runtime import checks
@@ -92,23 +93,23 @@ class Solution(Result):
 
     def tolerance(self, t: ArrayLike) -> FloatArray:
         """The tolerance in force at t: ``tol``, or the noise that long aging has raised above it."""
-        return np.maximum(self.tol, self.history.noise[self.history.locate(self._times("t", t))[0]])
+        return np.maximum(self.tol, self.history.noise[self.history.plane.locate(self._times("t", t))[0]])
 
     def C(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
         """The correlation x(t)·x(s)/N."""
         t, s = self._pair(t, s)
-        return self._field(0, np.maximum(t, s), np.minimum(t, s))[()]
+        return self._field(SYMMETRIC, np.maximum(t, s), np.minimum(t, s))[()]
 
     def R(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
         """The response of x(t) to a kick at time s: 1 for s = t, and 0 for s > t."""
         t, s = self._pair(t, s)
-        return np.where(s > t, 0.0, self._field(1, t, np.minimum(t, s)))[()]
+        return np.where(s > t, 0.0, self._field(CAUSAL, t, np.minimum(t, s)))[()]
 
     def chi(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
         """The integrated response ∫ₛᵗ R(t, u) du to a field that is on from time s; 0 for s ≥ t."""
         t, s = self._pair(t, s)
         plane, out = self.history.plane, np.empty(t.size)
-        integrate_response(plane, t.flatten(), (t - s).flatten(), table_of_cuts(plane), out)
+        integrate_causal(plane, t.flatten(), (t - s).flatten(), table_of_cuts(plane), out)
         return out.reshape(t.shape)[()]
 
     def fluctuation_dissipation(self, t: float) -> tuple[FloatArray, FloatArray]:
@@ -137,13 +138,17 @@ class Solution(Result):
         level = math.log(checks.number("m", m, above=0, most=1))
         if not self.m0 or self.history.z_start >= level:
             return 0.0 if self.m0 else math.inf
-        ends = self.history.plane.t
-        grid = np.linspace(ends[:-1], ends[1:], 65, axis=1).ravel()
-        reached = np.flatnonzero(self._z(grid) >= level)
-        if not reached.size:
-            return math.inf
-        low, high = grid[reached[0] - 1], grid[reached[0]]
-        return float(brentq(lambda t: self._z(np.array(t)).item() - level, low, high, xtol=1e-14 * high))
+        history, rule = self.history, self.history.plane.in_time
+        starts, slopes = self._z_parts()
+        series = slopes @ rule.legendre.T
+        for strip in np.flatnonzero(starts + abs(series).sum(axis=1) >= level):  # no Legendre polynomial exceeds 1
+            z = starts[strip] - level + Legendre(series[strip], (0, 1)) * Legendre.identity((0, 1))
+            # z is monotonic between these places, so it cannot cross the level and return unseen.
+            x = np.unique(np.clip([0, 1, *z.deriv().roots().real], 0, 1))
+            for n in np.flatnonzero(z(x) >= 0)[:1]:
+                place = brentq(z, x[n - 1], x[n], xtol=1e-15) if n else 0.0
+                return float(np.interp(place, (0, 1), history.plane.t[strip : strip + 2]))
+        return math.inf
 
     def difference(self, other: Solution) -> dict[str, float]:
         """The largest gaps between two runs, over the part of the plane that both cover; for ln|m|, relative.
@@ -188,10 +193,12 @@ class Solution(Result):
     def _field(self, field: int, t: FloatArray, s: FloatArray) -> FloatArray:
         return np.where(t == s, 1.0, values_at(self.history.plane, t, np.asarray(t - s), np.asarray(s))[field])
 
+    def _z_parts(self) -> tuple[FloatArray, FloatArray]:
+        """ln|m| = start + x · slope(x) in each strip. It passes through the strip's start, so it is continuous."""
+        history = self.history
+        starts = np.append(history.z_start, history.z[:-1, -1])
+        return starts, (history.z - starts[:, None]) / history.plane.in_time.nodes
+
     def _z(self, t: FloatArray) -> FloatArray:
-        """ln|m| from the polynomial that also passes through the start of the strip, and so is continuous."""
-        history, rule = self.history, self.history.plane.in_time
-        strip, x = history.locate(t)
-        start = np.append(history.z_start, history.z[:-1, -1])
-        slopes = (history.z - start[:, None]) / rule.nodes
-        return np.asarray(start[strip] + x * history.read(slopes, t))
+        (starts, slopes), (strip, x) = self._z_parts(), self.history.plane.locate(t)
+        return np.asarray(starts[strip] + x * self.history.read(slopes, t))

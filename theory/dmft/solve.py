@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from theory.dmft.attempt import Problem
 from theory.dmft.checkpoint import Checkpoint
 from theory.dmft.collocation.order import MAX_TOL, MIN_TOL, choose_order
 from theory.dmft.history import History
-from theory.dmft.protocol import Protocol, Schedule
+from theory.dmft.protocol import MAX_PROBES, PROBES_PER_MICRO, Probes, Protocol, Schedule
 from theory.dmft.solution import Solution
 from theory.dmft.stepper import advance
-from theory.dmft.strip import Problem
 from theory.model import Model, checked_model, polynomial
 from theory.runtime import checks
 from theory.runtime.errors import SolverError
@@ -22,6 +22,7 @@ from theory.runtime.jobs.progress import reporting
 from theory.runtime.jobs.threads import one_thread
 
 MIN_SPAN, MAX_SPAN = 1e-100, 1e12  # t_max over the shortest time scale
+STIFF, SLOW = 0.01, 0.5  # between these shortest time scales, errors of μ and of the energy are absolute
 
 
 def solve_dmft(
@@ -42,45 +43,73 @@ def solve_dmft(
 ) -> Solution:
     """Integrate the DMFT equations of Langevin dynamics, or of gradient flow at zero temperature, up to ``t_max``.
 
-    temperature: a number, or a function of t.
-    m0: the signed overlap at t = 0. From exactly 0 it never moves; a random start has about N^(−1/2).
-    tol: m, μ, the energy, C and R come out within 10 tol, and usually within tol.
-    weights: {k: f} multiplies the order-k part of the loss by f(t) ≥ 0.
-    breakpoints: times at which the temperature or a weight jumps or has a kink. Those left out are searched for.
-    start_temperature: start from equilibrium at this temperature, with the weights of t = 0 and with m = 0.
-    infinitesimal: with m0 = 0, follow the linear growth of an overlap too small to act back; see ``log_growth``.
-    stop_at_m: end with the strip in which |m| first reaches this.
-    extra_order: more nodes and a tolerance tighter by as many digits; see ``Solution.difference``.
-    checkpoint: a file that keeps the run as it goes. The same call, or one with a larger t_max, goes on from it.
+    The equations are exact at N = ∞. `theory.dmft.equations` holds them, and docs/dmft.md explains them.
 
-    Bad arguments raise ValueError. A run that cannot go on raises SolverError, whose ``solution`` is the valid part.
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+        The landscape.
+    t_max : float
+        The end of the run, up to 1e12 times the shortest time scale τ₀ = 1/(2√Q″(1) + |P|′(1) + T).
+    temperature : float or function of t, default 0
+        At least 0.
+    m0 : float, default 0
+        The signed overlap at t = 0. From exactly 0 it never moves.
+    tol : float, default 1e-6
+        From 1e-10 to 1e-2. m, μ, the energy, C and R come out within 10 tol, and usually within tol.
+    weights : dict, optional
+        ``{k: f}`` multiplies the order-k part of the loss by f(t) ≥ 0, or by a number.
+    breakpoints : list of float, optional
+        Times at which the temperature or a weight jumps or has a kink. Those left out are found by probing the
+        schedules twice per τ₀. A run longer than 1.5e7 τ₀ cannot be probed so closely, and needs this list, even if
+        it is empty: it then vouches that no pulse hides between its times.
+    start_temperature : float, optional
+        Start from equilibrium at this temperature, with m = 0 and the weights of t = 0. It must not lie below the
+        static transition. Left out, the start is uniform.
+    infinitesimal : bool, default False
+        With m0 = 0, follow the growth of an overlap that is too small to act back; see `Solution.log_growth`.
+    stop_at_m : float, optional
+        End with the strip in which |m| first reaches this level. It needs an m0 other than 0.
+    extra_order : int, default 0
+        Up to 3: more nodes, and a tolerance tighter by as many digits; see `Solution.difference`.
+    checkpoint : str or path, optional
+        A file that keeps the run as it goes. The same call, or one with a larger t_max, goes on from it.
+    progress : bool, default False
+        Report on stderr.
 
+    Returns
+    -------
+    Solution
+        The run, readable at any times within it.
+
+    Raises
+    ------
+    ValueError
+        If an argument is bad, or the checkpoint holds another run.
+    SolverError
+        If the run cannot go on. Its ``solution`` is the valid part.
+
+    Examples
+    --------
     >>> from theory import MixedSpin
     >>> round(float(solve_dmft(MixedSpin({3: 0.5}), t_max=10).energy(10)), 5)
     -1.0816
     """
-    problem, run = prepare(
-        model,
-        t_max,
-        temperature,
-        m0,
-        tol,
-        weights,
-        breakpoints,
-        start_temperature,
-        infinitesimal,
-        stop_at_m,
-        extra_order,
-    )
-    stop = math.inf if stop_at_m is None else math.log(stop_at_m)
+    start = {"m0": m0, "start_temperature": start_temperature, "infinitesimal": infinitesimal}
+    schedules = {"temperature": temperature, "weights": weights, "breakpoints": breakpoints}
+    problem, run = prepare(model, t_max, tol=tol, extra_order=extra_order, stop_at_m=stop_at_m, **start, **schedules)
     keeper = Checkpoint(checkpoint)
-    run, t_max = keeper.resumed(run, problem.protocol), float(t_max)
+    run, t_max = keeper.resumed(run, problem.probes), float(t_max)
     micro = run.history.micro
+
+    def finished(run: Solution) -> bool:
+        if stop_at_m is not None and run.history.end and run.time_to(stop_at_m) < math.inf:
+            return True
+        return run.history.end >= t_max * (1 - 1e-12)
+
     try:
         with one_thread(), np.errstate(all="ignore"), reporting("DMFT", progress) as report:
-            while run.history.end < t_max * (1 - 1e-12) and not (
-                run.m0 and run.history.z.max(initial=-math.inf) >= stop
-            ):
+            while not finished(run):
                 run = replace(run, history=advance(problem, run.history, run.order, t_max))
                 keeper.save_if_due(run)
                 report(math.log1p(run.history.end / micro) / math.log1p(t_max / micro), f"t = {run.history.end:.4g}")
@@ -93,47 +122,64 @@ def solve_dmft(
 
 
 def prepare(
-    model: Any,
-    t_max: Any,
-    temperature: Any,
-    m0: Any,
-    tol: Any,
-    weights: Any,
-    breakpoints: Any,
-    start_temperature: Any,
-    infinitesimal: bool,
-    stop_at_m: Any,
-    extra_order: Any,
+    model: Any, t_max: Any, *, m0: Any, tol: Any, infinitesimal: Any, stop_at_m: Any, extra_order: Any, **protocol: Any
 ) -> tuple[Problem, Solution]:
     """Check the arguments of `solve_dmft`, and set up a run that has no strips yet."""
     model = checked_model(model)
     t_max = checks.number("t_max", t_max, above=0)
-    m0 = checks.number("m0", m0, least=-1, most=1)
+    m0, infinitesimal = checks.number("m0", m0, least=-1, most=1), checks.flag("infinitesimal", infinitesimal)
     tol = checks.number("tol", tol, least=MIN_TOL, most=MAX_TOL)
     extra_order = checks.integer("extra_order", extra_order, least=0, most=3)
-    checks.number("stop_at_m", 1 if stop_at_m is None else stop_at_m, above=0, most=1)
-    protocol = Protocol.checked(model, temperature, weights, breakpoints, start_temperature)
-    if protocol.start_beta and (m0 or infinitesimal):
+    if stop_at_m is not None and checks.number("stop_at_m", stop_at_m, above=0, most=1) and not m0:
+        raise ValueError("stop_at_m must come with an m0 other than 0, from which m never moves.")
+    controls = Protocol.checked(model, **protocol)
+    if controls.start_beta and (m0 or infinitesimal):
         raise ValueError("start_temperature needs m0 = 0: the equilibrium that it starts from has no overlap.")
     if m0 and infinitesimal:
         raise ValueError(f"m0 must be 0 for an infinitesimal overlap, not {m0:g}.")
-    micro = shortest_time(model, protocol, bool(m0), t_max)
+    micro = shortest_time(model, controls, bool(m0), t_max)
     checks.number("t_max", t_max, least=MIN_SPAN * micro, most=MAX_SPAN * micro)
     order = choose_order(tol, t_max / micro, extra_order)
     log_m0 = math.log(abs(m0)) if m0 else 0.0 if infinitesimal else None
-    return Problem(model=model, protocol=protocol, sign=float(np.sign(m0))), Solution(
+    history = History.at_start(order, micro, log_m0, 1 + len(controls.weights))
+    return _problem(model, controls, history, m0, t_max), Solution(
         model=model,
-        temperature=None if callable(protocol.temperature) else protocol.temperature,
+        temperature=None if callable(controls.temperature) else controls.temperature,
         m0=m0,
-        infinitesimal=bool(infinitesimal),
+        infinitesimal=infinitesimal,
         tol=tol,
         extra_order=extra_order,
-        weighted_orders=tuple(protocol.weights),
-        declared_breakpoints=tuple(protocol.breakpoints.tolist()),
-        start_temperature=math.inf if start_temperature is None else float(start_temperature),
+        weighted_orders=tuple(controls.weights),
+        declared_breakpoints=tuple(controls.breakpoints.tolist()),
+        start_temperature=math.inf if protocol["start_temperature"] is None else float(protocol["start_temperature"]),
         order=order,
-        history=History.at_start(order, micro, log_m0, 1 + len(protocol.weights)),
+        history=history,
     )
+
+
+def _problem(model: Model, protocol: Protocol, history: History, m0: float, t_max: float) -> Problem:
+    micro = history.micro
+    longest = MAX_PROBES / PROBES_PER_MICRO * micro
+    if protocol.opaque and t_max > longest and not protocol.vouched:
+        raise ValueError(
+            f"breakpoints must be given for a schedule that runs past t = {longest:.3g}, since probing all of it for "
+            "pulses would take too long. List its jumps, kinks and the ends of its pulses, or give [] if it has none."
+        )
+    # The energy is that of the unweighted loss, which weights can make much larger or smaller than the one that acts.
+    plain = time_scale(model.Q_terms, model.P_terms if m0 else {}, 0.0)
+    units = np.array([_unit(micro), *[min(plain / micro, 1.0)] * len(protocol.weights)])
+    thorough = protocol.opaque and t_max <= longest
+    return Problem(
+        model=model,
+        probes=Probes(protocol=protocol, rule=history.plane.in_time, micro=micro, units=units, thorough=thorough),
+        sign=float(np.sign(m0)),
+        energy_unit=max(_unit(micro), _unit(plain)),
+    )
+
+
+def _unit(micro: float) -> float:
+    """Of a rate or an energy: 1 for a model of ordinary size, and in proportion to 1/τ₀ for any other."""
+    return float(np.clip(1.0, STIFF / micro, SLOW / micro))
 
 
 def time_scale(Q_terms: Mapping[int, float], P_terms: Mapping[int, float], temperature: float) -> float:

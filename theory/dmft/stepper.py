@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from theory.dmft import overlap
+from theory.dmft.attempt import Attempt, Errors, Problem
 from theory.dmft.collocation import mesh
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
-from theory.dmft.collocation.plane import values_at
-from theory.dmft.collocation.predictor import growth_rate
+from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, values_at
+from theory.dmft.collocation.strip import Strip
 from theory.dmft.history import History
-from theory.dmft.protocol import NUDGE, Protocol
-from theory.dmft.strip import Problem, Strip
-from theory.runtime.checks import FloatArray
+from theory.dmft.protocol import NUDGE, Probes
 from theory.runtime.errors import SolverError
 
 MAX_ATTEMPTS = 25
@@ -21,6 +22,7 @@ MAX_STRIPS = 5000
 COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
 SIMILAR_COLLAPSE = 0.25  # self-similar strips are long to the end, and the first short ones are off by over 1e-3
 YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
+FAILED = Errors(math.inf, math.inf, np.zeros(1))
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
 
 
@@ -28,28 +30,35 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     """The run, one strip longer. Raises SolverError if no attempt is good enough."""
     if len(past.z) >= MAX_STRIPS:
         raise SolverError(f"the run needs more than {MAX_STRIPS} strips; try a larger tol or a smoother schedule")
-    if past.end > past.jumps[-1] and _jumps_at_end(problem, past):
+    if past.end > past.jumps[-1] and problem.probes.jumps_at(past.end, past.controls[-1, :, -1]):
         past = _restarted(past)
     fresh_noise = _aging_noise(past, order)
     noise = past.noise.max(initial=fresh_noise)
     even_step = _self_similar_step(past, t_max) if fresh_noise and order.quiet else 0.0
     shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
     order = order.loosened(noise)
-    mesher = mesh.Mesher(past, order, self_similar=bool(even_step))
-    h = min(even_step or past.next_step, mesher.longest_step(), _overlap_step(problem, past, order))
+    mesher = mesh.Mesher(
+        pasts=past.pasts,
+        weights=partial(overlap.error_weights, past),
+        order=order,
+        zone_per_step=past.zone_per_step,
+        self_similar=bool(even_step),
+    )
+    h = min(even_step or past.next_step, mesher.longest_step())
+    if problem.sign:
+        h = min(h, overlap.longest_step(past, order.cell_tol))
     cells, most_growth = None, 2.5
     for _ in range(MAX_ATTEMPTS):
         if fresh_noise >= MAX_NOISE and h < min(shortest, even_step or math.inf):
             raise SolverError("aging has amplified the numerical noise so far that shorter steps would make it worse")
         if cells is None:
-            end, at_break = _end_of_step(problem.protocol, past, order, h, t_max)
+            end, at_break = _end_of_step(problem.probes, past, order, h, t_max)
             step = end - past.end
             cells = mesher.cells(step)
         if cells.size * order.cell_nodes > MAX_NODES:
             raise SolverError(f"a row needs more than {MAX_NODES} nodes; try a larger tol or a smoother schedule")
-        strip = Strip(problem, past, cells, end, noise)
-        converged = strip.solve(order.newton_tol)
-        inner, outer, in_cells = _errors(strip, order) if converged else (math.inf, math.inf, np.zeros(1))
+        attempt = Attempt(problem, past, cells, end, noise)
+        inner, outer, in_cells = attempt.errors(order) if attempt.solve(order.newton_tol) else FAILED
         in_time = max(inner, outer)
         if in_time > REJECT_STEP:
             h, cells, most_growth = _rescaled(step, in_time, order), None, 1.0
@@ -58,9 +67,9 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         else:
             proposal = _rescaled(step, in_time, order, most_growth)
             done = replace(
-                _follow_overlap(strip, order),
+                overlap.followed(attempt.history, order.cell_tol, constant=problem.probes.protocol.constant),
                 next_step=max(proposal, h) if step < h and in_time < 1 else proposal,  # if only a stop cut it short
-                zone_per_step=_zone_per_step(strip, inner, outer),
+                zone_per_step=_zone_per_step(attempt.strip, inner, outer),
             )
             return _restarted(done) if at_break else done
     raise SolverError("no step meets the tolerance; try a larger tol, and declare any jumps as breakpoints")
@@ -78,9 +87,9 @@ def _self_similar_step(past: History, t_max: float) -> float:
     return step if age > YOUNG * past.micro and past.next_step > 0.5 * step else 0.0
 
 
-def _end_of_step(protocol: Protocol, past: History, order: Order, h: float, t_max: float) -> tuple[float, bool]:
+def _end_of_step(probes: Probes, past: History, order: Order, h: float, t_max: float) -> tuple[float, bool]:
     """Where a step of at most h ends if it is to resolve the schedules, and whether they jump or bend there."""
-    start, rule = past.end, past.plane.in_time
+    start, protocol = past.end, probes.protocol
     apart = (protocol.breakpoints > start * (1 + NUDGE / 2)) & (protocol.breakpoints < t_max * (1 - NUDGE / 2))
     next_break = float(protocol.breakpoints[apart].min(initial=math.inf))  # times a rounding error apart are one time
     for _ in range(4 * MAX_ATTEMPTS):
@@ -88,14 +97,20 @@ def _end_of_step(protocol: Protocol, past: History, order: Order, h: float, t_ma
         end = stop if stop - start <= h else start + min(h, (stop - start) / 2)  # leave no sliver before the stop
         if end == start:
             break
-        misfit = protocol.misfit(start, end, rule, past.micro)
-        singular_start = start == past.jumps[-1] and end - start < 1e-11 * max(start, past.micro)  # as of t^0.1
-        if misfit <= order.cell_tol or singular_start:
+        misfit = probes.misfit(start, end)
+        if start == past.jumps[-1] and probes.is_singular(start, end):
             return end, end == next_break
-        if found := protocol.find_break(start, end, rule, past.micro):
-            next_break = found
+        if misfit > order.cell_tol:
+            if found := probes.find_break(start, end):
+                next_break = found
+            else:
+                h = _rescaled(end - start, misfit / order.cell_tol, order)
+        elif (hidden := probes.first_hidden(start, end, order.cell_tol)) is None:
+            return end, end == next_break
+        elif hidden[0] > start:
+            return hidden[0], False
         else:
-            h = _rescaled(end - start, misfit / order.cell_tol, order)
+            h = hidden[1] - start  # short enough for one look
     raise SolverError("the schedule cannot be resolved there; declare its jumps as breakpoints")
 
 
@@ -103,30 +118,13 @@ def _rescaled(h: float, error: float, order: Order, most: float = 1.0) -> float:
     return float(h * np.clip(0.9 * (error + 1e-30) ** (-1 / (order.time_nodes - 1)), 0.35, most))
 
 
-def _errors(strip: Strip, order: Order) -> tuple[float, float, FloatArray]:
-    """Over their tolerances: the tails in t inside the zone and from its last cell on, and each cell's tail in t′."""
-    plane, weights = strip.history.plane, strip.weights()
-    last = plane.in_time.legendre[-1] / order.time_tol
-    by_cell = (abs(last @ strip.F).reshape(2, strip.cells.size, -1).max(axis=2) * weights.max(axis=1)).max(axis=0)
-    unit = max(0.3, 0.003 / strip.history.micro)  # μ and the energy: absolute errors, unless the model is very stiff
-    scalars = np.array([strip.z - strip.z_start, strip.history.mu[-1] / unit, strip.history.energy[-1] / unit]) @ last
-    edge = (strip.cells["speed"] < 1).sum() - 1
-    inner, outer = by_cell[:edge].max(initial=abs(scalars).max()), by_cell[edge:].max()
-    return float(inner), float(outer), mesh.tails(strip.F, strip.inflow(), plane.in_cell, weights) / order.cell_tol
-
-
 def _zone_per_step(strip: Strip, inner: float, outer: float) -> float:
     """Widen the zone when the error sits at its far edge, and narrow it when an event is passing through it.
 
     In a fixed ratio to the step, the zone would make the error at its edge the same for every step, however short.
     """
-    ratio = strip.cells["width"][strip.cells["speed"] < 1].sum() / strip.rows.dt[-1]
+    ratio = strip.cells["width"][strip.cells["speed"] < FIXED_PAST].sum() / strip.rows.dt[-1]
     return float(max(ratio * (1.4 if outer > max(2 * inner, 0.1) else 0.7), History.zone_per_step))
-
-
-def _jumps_at_end(problem: Problem, past: History) -> bool:
-    after = problem.protocol.within(past.end, past.end + past.micro, np.zeros(1))[:, 0]
-    return past.end in problem.protocol.breakpoints or not np.allclose(after, past.controls[-1, :, -1], 1e-8, 1e-8)
 
 
 def _restarted(past: History) -> History:
@@ -137,34 +135,6 @@ def _aging_noise(past: History, order: Order) -> float:
     """The level of noise by the end of the next strip, or 0 if R has no part that ages."""
     age = past.end - past.jumps[-1]
     lag = np.array([age / 4])
-    if not age or abs(lag * values_at(past.plane, past.end, lag, past.end - lag)[1]).item() < 3e-3 * past.micro:
+    if not age or abs(lag * values_at(past.plane, past.end, lag, past.end - lag)[CAUSAL]).item() < 3e-3 * past.micro:
         return 0.0
     return aging_noise(1.5 * age / past.micro, order.quiet)
-
-
-def _overlap_step(problem: Problem, past: History, order: Order) -> float:
-    """The longest step in which a growing overlap cannot surprise the rest of the system."""
-    rate, z = growth_rate(past), past.z_end
-    if rate <= 0 or not problem.sign:
-        return math.inf
-    # m² is a spike at the end of a long step, which the step's quadrature counts for too long.
-    unfelt = 0.5 * math.log(order.cell_tol / (1 + abs(z))) - 0.5
-    return max(unfelt - z, -0.33 * z, 0.5) / rate
-
-
-def _follow_overlap(strip: Strip, order: Order) -> History:
-    """Give up an overlap that has decayed too far, and make sure that one given up cannot have come back."""
-    history = strip.history
-    depth = 7 - math.log(order.cell_tol) if strip.problem.protocol.constant else 100
-    if history.has_overlap:
-        fallen = max(history.z.max(), history.z_start) - history.z_end
-        return replace(history, overlap_until=history.end) if fallen > depth else history
-    if not strip.problem.sign:
-        return history
-    regrowth = history.regrowth + max(strip.steady_growth().max(), 0) * strip.rows.dt[-1]
-    if history.z_end + regrowth > math.log(order.cell_tol):
-        raise SolverError(
-            f"by t = {history.overlap_until:.6g} the overlap had decayed too far to be followed, and it may be growing "
-            "again; shorten the stage in which it decays"
-        )
-    return replace(history, regrowth=regrowth)

@@ -89,6 +89,15 @@ def test_a_file_from_other_settings_is_refused_and_left_alone(tmp_path, change, 
     assert keywords["checkpoint"].read_bytes() == before
 
 
+@pytest.mark.parametrize(("at", "t_max"), [(700, 1e3), (45_000, 5e4)], ids=["one look", "many looks"])
+def test_a_stored_run_is_probed_as_closely_as_a_new_one(tmp_path, at, t_max):
+    keywords = {"model": MixedSpin({3: 0.5}), "t_max": t_max, "checkpoint": tmp_path / "run.npz"}
+    stored = solve_dmft(**keywords, temperature=lambda t: 1.0)
+    assert solve_dmft(**keywords, temperature=lambda t: 1.0).energy(t_max) == stored.energy(t_max)
+    with pytest.raises(ValueError, match="another schedule"):
+        solve_dmft(**keywords, temperature=lambda t: 1.0 + 2 * (at < t < at + 0.2))
+
+
 def test_a_file_of_another_kind_is_left_alone(tmp_path):
     (tmp_path / "thesis.tex").write_text("Chapter 1")
     with pytest.raises(ValueError, match=r"thesis\.tex"):

@@ -8,10 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import theory
-from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
+from theory import MixedSpin, SpikedMatrixTensor, solve_dmft
+from theory.dmft.solve import prepare
 
 PURE = MixedSpin({3: 0.5})
 SPIKED = SpikedMatrixTensor.from_snr(3, snr=1.8, deltap=1.0)
+DEFAULTS = {"m0": 0, "infinitesimal": False, "extra_order": 0}
+DEFAULTS |= dict.fromkeys(("stop_at_m", "weights", "breakpoints", "start_temperature"))
 
 
 @pytest.mark.parametrize(("model", "temperature"), [(PURE, 0.65), (MixedSpin({2: 0.1, 4: 0.5}), 0.9)])
@@ -92,18 +95,42 @@ def test_annealing_finds_the_signal_where_langevin_stays_stuck():
     assert abs(solve_dmft(model, **keywords).m(1500)) < 1e-3
 
 
-def test_an_overlap_survives_a_hot_stage_or_the_run_says_that_it_cannot_tell():
-    def run(hot, **keywords):
-        return solve_dmft(
-            SPIKED.from_snr(3, snr=4, deltap=1), temperature=lambda t: 9.0 * (t < hot), m0=0.1, t_max=400, **keywords
-        )
+def test_a_brief_pulse_in_a_long_run_is_found():
+    # By t = 200 the run is in its recovered state, and a pulse does there what it does at any later time.
+    model = SpikedMatrixTensor(3, delta2=0.3, deltap=1)
+    early, late = (
+        solve_dmft(model, temperature=lambda t, at=at: 0.1 + 3 * (at < t < at + 2), m0=0.5, t_max=t_max, tol=1e-4)
+        for at, t_max in ((200, 202), (40_000, 1e5))
+    )
+    assert late.breakpoints.tolist() == [40_000, 40_002]
+    assert late.m(40_001.9) == pytest.approx(early.m(201.9), abs=1e-4)
+    assert late.m(40_001.9) == pytest.approx(0.391, abs=1e-3)
 
-    brief = run(6)
-    assert brief.log_m(6) < -25
-    assert brief.m(400) > 0.8
-    assert max(brief.difference(run(6, extra_order=1)).values()) < 1e-5
-    with pytest.raises(SolverError, match="decayed too far"):
-        run(30, tol=1e-4)
+
+def test_a_run_too_long_to_probe_asks_for_breakpoints():
+    settings = {"temperature": lambda t: 2.0 + (5e7 < t < 5e7 + 1), "t_max": 1e8, "tol": 1e-3}
+    with pytest.raises(ValueError, match="breakpoints must be given"):
+        solve_dmft(PURE, **settings)
+    assert prepare(PURE, **DEFAULTS | settings | {"breakpoints": []})[1].declared_breakpoints == ()
+    annealing = {"weights": theory.tensor_annealing(SPIKED, strength=1, tau=1), "temperature": 0.0}
+    assert prepare(SPIKED, **DEFAULTS | settings | annealing)[1].weighted_orders == (3,)
+
+
+@pytest.mark.parametrize("unit", [1e-7, 1e7])
+@pytest.mark.parametrize("through", ["model", "weights"])
+def test_the_units_of_a_schedule_do_not_matter(unit, through):
+    def run(unit):
+        scaled = {"model": MixedSpin({3: 0.5 * unit**2}), "weights": {3: lambda t: 1 + t * unit / 20}}
+        if through == "weights":
+            scaled = {"model": PURE, "weights": {3: lambda t: unit * (1 + t * unit / 20)}}
+        return solve_dmft(**scaled, temperature=lambda t: unit * (0.8 if t * unit < 5 else 0.1), t_max=20 / unit)
+
+    ours, twin, t = run(unit), run(1.0), 20 / unit
+    energy = ours.energy(t) / (unit if through == "model" else 1)
+    assert ours.breakpoints * unit == pytest.approx([5])
+    assert (ours.C(t, t / 10), ours.mu(t) / unit, energy) == pytest.approx(
+        (twin.C(20, 2), twin.mu(20), twin.energy(20)), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,6 +145,8 @@ def test_an_overlap_survives_a_hot_stage_or_the_run_says_that_it_cannot_tell():
         ({"start_temperature": 1.0, "m0": 0.1}, "start_temperature needs m0 = 0"),
         ({"start_temperature": 0.58}, "static transition 0.586"),
         ({"start_temperature": 1.0, "weights": {3: 2}}, "static transition 1.172"),
+        ({"stop_at_m": 0.5}, "stop_at_m must come with an m0"),
+        ({"infinitesimal": "no"}, "infinitesimal must be True or False"),
         ({"infinitesimal": True, "m0": 0.1}, "m0 must be 0"),
     ],
 )

@@ -10,7 +10,7 @@ from scipy.integrate import quad
 import theory
 from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
 from theory.dmft import stepper
-from theory.dmft.collocation import linear, memory, plane
+from theory.dmft.collocation import jacobian, linear, memory, plane
 
 MODEL = SpikedMatrixTensor(p=3, delta2=0.5, deltap=1.0)
 
@@ -54,6 +54,18 @@ def test_a_run_stops_once_it_has_reached_an_overlap(run):
     short = solve_dmft(MODEL, temperature=0.5, m0=-0.01, t_max=1e4, stop_at_m=0.1)
     assert short.t[-2] < short.time_to(0.1) <= short.t[-1]
     assert short.time_to(0.1) == pytest.approx(run.time_to(0.1), rel=1e-6)
+
+
+def test_a_level_that_is_crossed_and_left_within_a_strip_stops_the_run():
+    model = SpikedMatrixTensor.from_snr(3, snr=3, deltap=1)
+    settings = {"temperature": lambda t: 3 * (t / 20) ** 2, "m0": 0.1, "t_max": 8}
+    whole, t = solve_dmft(model, **settings), np.linspace(3, 4, 100_001)
+    m = whole.m(t)
+    for level in 0.843488, m.max() - 1e-10:
+        short = solve_dmft(model, **settings, stop_at_m=level)
+        assert short.t[-2] < short.time_to(level) < short.t[-1] < 8
+        assert short.time_to(level) == pytest.approx(t[np.argmax(m >= level)], abs=2e-5)
+    assert whole.time_to(m.max() + 1e-9) == math.inf
 
 
 def test_no_overlap_stays_none():
@@ -128,5 +140,7 @@ def test_one_compilation_serves_every_model():
         solve_dmft(
             MixedSpin({p: 0.1}, {2: 1}), m0=p % 2 / 10, temperature=p % 3, t_max=0.5, tol=10.0 ** -(4 + p % 4)
         ).chi(0.5, 0)
-    kernels = memory.add_memory, memory.integrate_overlap, linear.linearise_rows, linear._sweep, plane.evaluate
-    assert [len(kernel.signatures) for kernel in (*kernels, plane.integrate_response)] == [1] * 6
+    kernels = memory.add_finished_strips, memory.add_newest_strip, memory.integrate_amplitude, jacobian.fill_rows
+    assert [len(kernel.signatures) for kernel in (*kernels, linear._sweep, plane.evaluate, plane.integrate_causal)] == [
+        1
+    ] * 7

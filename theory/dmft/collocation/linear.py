@@ -1,10 +1,10 @@
 """The linear system of one Newton step, solved without forming its matrix.
 
 A cell depends strongly on the cells nearer the diagonal and weakly on the others, so a Gauss-Seidel sweep away from
-the diagonal nearly solves the system. GMRES does the rest. The exception is μ, to which every cell is very
+the diagonal nearly solves the system. GMRES does the rest. The exception is the multiplier, to which every cell is very
 sensitive: the sweep's response to it is computed once, and applied as a correction of low rank.
 
-A vector holds the fields as [time node, C or R, row node], and then the border: μ and z at each time node.
+A vector holds the fields as [time node, field × node], and then the *border*: λ at each time node, and z at each.
 """
 
 from typing import NamedTuple
@@ -13,189 +13,162 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from theory.dmft.collocation.memory import Memory
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jit.pool import Pool
 
 MAX_ITERATIONS = 200
+MULTIPLIER, AMPLITUDE = 0, 1  # the halves of the border
 
 
 class Jacobian(NamedTuple):
-    row: FloatArray  # [i, field, a, field × b]: within one row
-    time: FloatArray  # [cell, i, l]: from the same node of the other rows
+    """The derivatives of the residuals. In each array, what is differentiated comes before the semicolon."""
+
+    row: FloatArray  # [time, field, node; field × node] within one row
+    time: FloatArray  # [cell, time; other time] by the same node of the other rows
     before: FloatArray  # see Memory; these two enter with a minus sign
     between: FloatArray
-    past_basis: FloatArray  # [i, a, l]: interpolates row t′ from the rows of this strip; zero if t′ lies before it
-    columns: FloatArray  # [i, field, a, border]
-    border: FloatArray  # [μ or z, i, field × b]
-    corner: FloatArray  # [border, border]
+    past_basis: FloatArray  # [time, node; other time] gives row t′ from the rows of this strip; 0 if t′ is earlier
+    columns: FloatArray  # [time, field, node; border]
+    border: FloatArray  # [half of the border, time; field × node]
+    corner: FloatArray  # [border; border]
+
+
+class Factors(NamedTuple):
+    """LAPACK's LU factors of the transpose of each cell's block, whose entries run over [time, field, node]."""
+
+    lu: FloatArray
+    pivots: NDArray[np.int32]
 
 
 @inlined
-def _dot(a: FloatArray, b: FloatArray, start: int, stop: int) -> float:
+def dot(a: FloatArray, b: FloatArray, start: int, stop: int) -> float:
     a, b, result = a[start:stop], b[start:stop], 0.0
-    for n in range(a.size):
-        result += a[n] * b[n]
+    for entry in range(a.size):
+        result += a[entry] * b[entry]
     return result
 
 
 @inlined
-def _both(a: FloatArray, b: FloatArray, count: int) -> float:
+def _dot_fields(a: FloatArray, b: FloatArray, count: int) -> float:
     """The dot product over the first ``count`` nodes of both fields."""
     half, result = a.size // 2, 0.0
-    a_R, b_R = a[half:], b[half:]
-    for n in range(count):
-        result += a[n] * b[n] + a_R[n] * b_R[n]
+    a_causal, b_causal = a[half:], b[half:]
+    for node in range(count):
+        result += a[node] * b[node] + a_causal[node] * b_causal[node]
     return result
 
 
-@kernel
-def linearise_rows(
-    memory: Memory,
-    frozen: FloatArray,
-    in_strip: FloatArray,
-    F: FloatArray,
-    kernels: FloatArray,
-    slopes: FloatArray,
-    upwind: FloatArray,
-    integrals: FloatArray,
-    J: Jacobian,
-) -> None:
-    """Fill ``integrals`` [i, field, node] with the memory integrals, and J with their part in ``row`` and μ's border.
-
-    ``frozen`` is the finished strips' part of ``memory.row``. For nodes fixed in t′, the newest strip's part is the
-    field times ``in_strip`` [i, l, b].
-
-    ``slopes`` holds ∂Σ/∂C and ∂Σ/∂R = ∂D/∂C. In the equation of C, μ stands for its own integral: the two nearly
-    cancel next to the diagonal, and the sweep converges only if it sees that. ``upwind`` is the term in ∂/∂τ.
-    """
-    _, s, nodes = F.shape
-    k, moving, whole = upwind.shape[2] - 1, in_strip.shape[2], np.empty((3, nodes))
-    Sigma_C, D_R, Sigma_R = whole[0], whole[1], whole[2]
-    for i in range(s):
-        Sigma, D, by_C, by_R, mu = kernels[i, 0], kernels[i, 1], slopes[i, 0], slopes[i, 1], J.border[0, i]
-        for a in range(nodes + 1):
-            for product in range(3):
-                total, old, new = whole[product], frozen[i, a, product], memory.row[i, min(a, moving), product]
-                for b in range(nodes):
-                    total[b] = old[b] + (a <= moving) * new[b]
-            for n in range(s if a > moving else 0):
-                weights, C, R = in_strip[i, n], F[0, n, a - 1], F[1, n, a - 1]
-                for b in range(moving):
-                    Sigma_C[b] += C * weights[b]
-                    Sigma_R[b] += R * weights[b]
-            integrals[i, 0, a] = _dot(Sigma_C, Sigma, 0, nodes) + _dot(D_R, D, 0, nodes)
-            integrals[i, 1, a] = _dot(Sigma_R, Sigma, 0, nodes)
-            if a == 0:
-                for b in range(nodes):
-                    mu[b] = -(Sigma_C[b] * by_C[b] + D_R[b] * by_R[b] + memory.before[i, 0, 0, b])
-                    mu[nodes + b] = -(Sigma_C[b] * by_R[b] + memory.before[i, 0, 1, b])
-                continue
-            of_C, of_R, here = J.row[i, 0, a - 1], J.row[i, 1, a - 1], F[0, i, a - 1]
-            for b in range(nodes):
-                of_C[b] = -(Sigma_C[b] * by_C[b] + D_R[b] * by_R[b] + here * mu[b])
-            for b in range(nodes):
-                of_C[nodes + b] = -(Sigma_C[b] * by_R[b] + here * mu[nodes + b])
-            for b in range(nodes):
-                of_R[b], of_R[nodes + b] = -Sigma_R[b] * by_C[b], -Sigma_R[b] * by_R[b]
-            inflow = (a - 1) // k * k - 1
-            for b in range(max(inflow, 0), inflow + k + 1):
-                of_C[b] += upwind[i, a - 1, b - inflow]
-                of_R[nodes + b] += upwind[i, a - 1, b - inflow]
-
-
 @inlined
-def _solve_block(factors: FloatArray, pivots: NDArray[np.int32], x: FloatArray) -> None:
-    """x becomes A⁻¹x, given LAPACK's factors of the transpose of A."""
-    n = x.size
-    for row in range(n):
-        x[row] = (x[row] - _dot(factors[row], x, 0, row)) / factors[row, row]
-    for row in range(n - 1, -1, -1):
-        x[row] -= _dot(factors[row], x, row + 1, n)
-    for row in range(n - 1, -1, -1):
+def _solve_block(lu: FloatArray, pivots: NDArray[np.int32], x: FloatArray) -> None:
+    """x becomes the solution for the right-hand side x."""
+    for row in range(x.size):
+        x[row] = (x[row] - dot(lu[row], x, 0, row)) / lu[row, row]
+    for row in range(x.size - 1, -1, -1):
+        x[row] -= dot(lu[row], x, row + 1, x.size)
+    for row in range(x.size - 1, -1, -1):
         x[row], x[pivots[row]] = x[pivots[row]], x[row]
 
 
+@inlined
+def _product_at(
+    J: Jacobian, x: FloatArray, by_node: FloatArray, cell: int, time: int, node: int, inner: int, filled: int
+) -> tuple[float, float]:
+    """The entries of J x for both fields at one node. ``by_node`` is x again, as [field, node × time].
+
+    x is 0 beyond its first ``filled`` nodes. G, and any column of the strip, look only at the first ``inner``.
+    """
+    times, nodes, place = x.shape[0], x.shape[1] // 2, node + 1
+    of_S = _dot_fields(J.row[time, SYMMETRIC, node], x[time], filled)
+    of_G = _dot_fields(J.row[time, CAUSAL, node], x[time], inner)
+    for other in range(times):
+        of_S += J.time[cell, time, other] * x[other, node]
+        of_G += J.time[cell, time, other] * x[other, nodes + node]
+    if place < J.between.shape[1]:  # in the zone
+        of_S -= dot(J.between[time, place], by_node[SYMMETRIC], 0, inner * times)
+        of_G -= dot(J.between[time, place], by_node[CAUSAL], 0, inner * times)
+        for other in range(times):
+            if J.past_basis[time, node, other]:
+                of_S -= J.past_basis[time, node, other] * _dot_fields(J.before[time, place], x[other], filled)
+    return of_S, of_G
+
+
 @kernel
-def _sweep(
-    J: Jacobian, factors: FloatArray, pivots: NDArray[np.int32], rhs: FloatArray, x: FloatArray, zero: bool
-) -> None:
-    """One pass of block Gauss-Seidel over the fields x [i, field × b], in place. If x is ``zero``, it costs half."""
-    s, nodes, cells = x.shape[0], x.shape[1] // 2, J.time.shape[0]
-    k = nodes // cells
-    by_node, block = np.empty((2, nodes * s)), np.empty(2 * s * k)
-    for i in range(s):
-        for b in range(nodes):
-            by_node[0, b * s + i], by_node[1, b * s + i] = x[i, b], x[i, nodes + b]
-    for c in range(cells):
-        stop = (c + 1) * k
-        inner, every = (c * k, c * k) if zero else (stop, nodes)
-        for i in range(s):
-            for a in range(c * k, stop):
-                of_C, of_R = _both(J.row[i, 0, a], x[i], every), _both(J.row[i, 1, a], x[i], inner)
-                for n in range(s):
-                    of_C += J.time[c, i, n] * x[n, a]
-                    of_R += J.time[c, i, n] * x[n, nodes + a]
-                if a + 1 < J.between.shape[1]:
-                    of_C -= _dot(J.between[i, a + 1], by_node[0], 0, inner * s)
-                    of_R -= _dot(J.between[i, a + 1], by_node[1], 0, inner * s)
-                    for n in range(s):
-                        if J.past_basis[i, a, n]:
-                            of_C -= J.past_basis[i, a, n] * _both(J.before[i, a + 1], x[n], every)
-                place = 2 * i * k + a - c * k
-                block[place], block[place + k] = rhs[i, a] - of_C, rhs[i, nodes + a] - of_R
-        _solve_block(factors[c], pivots[c], block)
-        for i in range(s):
+def _sweep(J: Jacobian, factors: Factors, rhs: FloatArray, x: FloatArray, from_zero: bool) -> None:
+    """One pass of block Gauss-Seidel over the fields x, in place. It costs half if x starts as zero."""
+    times, nodes, cells = x.shape[0], x.shape[1] // 2, J.time.shape[0]
+    per_cell = nodes // cells
+    by_node, block = np.empty((2, nodes * times)), np.empty(2 * times * per_cell)
+    for time in range(times):
+        for field in range(2):
+            for node in range(nodes):
+                by_node[field, node * times + time] = x[time, field * nodes + node]
+    for cell in range(cells):
+        first, stop = cell * per_cell, (cell + 1) * per_cell
+        inner, filled = (first, first) if from_zero else (stop, nodes)
+        for time in range(times):
+            for node in range(first, stop):
+                of_S, of_G = _product_at(J, x, by_node, cell, time, node, inner, filled)
+                entry = 2 * time * per_cell + node - first
+                block[entry], block[entry + per_cell] = rhs[time, node] - of_S, rhs[time, nodes + node] - of_G
+        _solve_block(factors.lu[cell], factors.pivots[cell], block)
+        for time in range(times):
             for field in range(2):
-                for a in range(c * k, stop):
-                    x[i, field * nodes + a] += block[(2 * i + field) * k + a - c * k]
-                    by_node[field, a * s + i] = x[i, field * nodes + a]
+                for node in range(first, stop):
+                    x[time, field * nodes + node] += block[(2 * time + field) * per_cell + node - first]
+                    by_node[field, node * times + time] = x[time, field * nodes + node]
 
 
 def _diagonal_blocks(J: Jacobian, pool: Pool) -> FloatArray:
-    cells, s, _ = J.time.shape
-    k = J.row.shape[2] // cells
-    moving = (J.between.shape[1] - 1) // k
-    blocks = pool.take("blocks", cells, s, 2, k, s, 2, k)
+    """How each cell depends on itself. The letters: cell c; times t and u; fields f and g; nodes n and m."""
+    cells, times, _ = J.time.shape
+    per_cell = J.row.shape[2] // cells
+    zone = (J.between.shape[1] - 1) // per_cell
+    blocks = pool.take("blocks", cells, times, 2, per_cell, times, 2, per_cell)
     blocks[:] = 0
-    np.einsum("cifjigm->cifjgm", blocks)[:] = np.einsum("ifcjgcm->cifjgm", J.row.reshape(s, 2, cells, k, 2, cells, k))
-    np.einsum("cifjlfj->fjcil", blocks)[:] += J.time
-    between = np.einsum("icjcml->cijlm", J.between[:, 1:].reshape(s, moving, k, moving, k, s))
-    np.einsum("cifjlfm->fcijlm", blocks[:moving])[:] -= between
-    before = np.einsum("icjgcm->icjgm", J.before[:, 1:].reshape(s, moving, k, 2, cells, k)[..., :moving, :])
-    past_basis = J.past_basis[:, : moving * k].reshape(s, moving, k, s)
-    blocks[:moving, :, 0] -= np.einsum("icjl,icjgm->cijlgm", past_basis, before)
-    return blocks.reshape(cells, 2 * s * k, 2 * s * k)
+
+    row = J.row.reshape(times, 2, cells, per_cell, 2, cells, per_cell)
+    np.einsum("ctfntgm->ctfngm", blocks)[:] = np.einsum("tfcngcm->ctfngm", row)
+    np.einsum("ctfnufn->fnctu", blocks)[:] += J.time
+
+    between = J.between[:, 1:].reshape(times, zone, per_cell, zone, per_cell, times)
+    np.einsum("ctfnufm->fctnum", blocks[:zone])[:] -= np.einsum("tcncmu->ctnum", between)
+
+    before = J.before[:, 1:].reshape(times, zone, per_cell, 2, cells, per_cell)[..., :zone, :]
+    past_basis = J.past_basis[:, : zone * per_cell].reshape(times, zone, per_cell, times)
+    blocks[:zone, :, SYMMETRIC] -= np.einsum("tcnu,tcngm->ctnugm", past_basis, np.einsum("tcngcm->tcngm", before))
+    return blocks.reshape(cells, 2 * times * per_cell, 2 * times * per_cell)
 
 
 class Preconditioner:
     """The factors behind the sweep. They go on serving while the Jacobian changes a little."""
 
     def __init__(self, J: Jacobian, pool: Pool) -> None:
-        self.factors = _diagonal_blocks(J, pool)
-        self.pivots = np.array([lapack.dgetrf(block.T, overwrite_a=True)[1] for block in self.factors])
+        blocks = _diagonal_blocks(J, pool)
+        self.factors = Factors(blocks, np.array([lapack.dgetrf(block.T, overwrite_a=True)[1] for block in blocks]))
         self.update(J)
 
     def update(self, J: Jacobian) -> None:
-        s = J.row.shape[0]
-        self.response = np.zeros((s, s, J.row.shape[3]))
-        for i, response in enumerate(self.response):
-            _sweep(J, self.factors, self.pivots, J.columns[..., i].reshape(s, -1).copy(), response, True)
+        """Compute the response to the multiplier at each time node, and the border's Schur complement."""
+        times = J.row.shape[0]
+        self.response = np.zeros((times, times, J.row.shape[3]))
+        for time, response in enumerate(self.response):
+            _sweep(J, self.factors, J.columns[..., time].reshape(times, -1).copy(), response, True)
         schur = J.corner.copy()
-        schur[:, :s] -= np.einsum("eib,nib->ein", J.border, self.response).reshape(2 * s, s)
+        schur[:, :times] -= np.einsum("htn,utn->htu", J.border, self.response).reshape(2 * times, times)
         self.inverse_corner = np.linalg.inv(schur)
 
     def relax(self, J: Jacobian, rhs: FloatArray, start: FloatArray) -> FloatArray:
         """An improved solution of J x = rhs. The true solution is a fixed point, whatever the factors' age."""
-        s, x = J.row.shape[0], start.copy()
-        fields, border = x[: -2 * s], x[-2 * s :]
-        rest = rhs[: -2 * s] - J.columns.reshape(-1, 2 * s) @ border
-        _sweep(J, self.factors, self.pivots, rest.reshape(s, -1), fields.reshape(s, -1), not start.any())
-        defect = rhs[-2 * s :] - J.corner @ border - np.einsum("eib,ib->ei", J.border, fields.reshape(s, -1)).ravel()
+        times, x = J.row.shape[0], start.copy()
+        fields, border = x[: -2 * times].reshape(times, -1), x[-2 * times :]
+        rest = rhs[: -2 * times] - J.columns.reshape(-1, 2 * times) @ border
+        _sweep(J, self.factors, rest.reshape(times, -1), fields, not start.any())
+        defect = rhs[-2 * times :] - J.corner @ border - np.einsum("htn,tn->ht", J.border, fields).ravel()
         change = self.inverse_corner @ defect
         border += change
-        fields -= change[:s] @ self.response.reshape(s, -1)
+        fields -= (change[:times] @ self.response.reshape(times, -1)).reshape(times, -1)
         return x
 
 
@@ -211,15 +184,16 @@ def gmres(
         return first / weight, 0
     basis[0] = first / size
     null = np.ones(MAX_ITERATIONS + 1)  # the left null vector of the Hessenberg matrix; its length gives the residual
-    for n in range(1, MAX_ITERATIONS + 1):
-        new = basis[n - 1] - weight * sweep.relax(J, zero, basis[n - 1] / weight)
-        for _ in range(2):
-            overlaps = basis[:n] @ new
-            new -= overlaps @ basis[:n]
-            hessenberg[:n, n - 1] += overlaps
-        hessenberg[n, n - 1] = length = np.sqrt(new @ new)
-        basis[n], null[n] = new / length, -(null[:n] @ hessenberg[:n, n - 1]) / length
-        if not size / np.sqrt(null[: n + 1] @ null[: n + 1]) > max(relative * size, absolute):
+    for count in range(1, MAX_ITERATIONS + 1):
+        new = basis[count - 1] - weight * sweep.relax(J, zero, basis[count - 1] / weight)
+        for _ in range(2):  # Gram-Schmidt twice is as good as exact
+            overlaps = basis[:count] @ new
+            new -= overlaps @ basis[:count]
+            hessenberg[:count, count - 1] += overlaps
+        hessenberg[count, count - 1] = length = np.sqrt(new @ new)
+        basis[count], null[count] = new / length, -(null[:count] @ hessenberg[:count, count - 1]) / length
+        residual = size / np.sqrt(null[: count + 1] @ null[: count + 1])
+        if not residual > max(relative * size, absolute):
             break
-    Q, R = np.linalg.qr(hessenberg[: n + 1, :n])
-    return np.linalg.solve(R, size * Q[0]) @ basis[:n] / weight, n
+    orthogonal, triangular = np.linalg.qr(hessenberg[: count + 1, :count])
+    return np.linalg.solve(triangular, size * orthogonal[0]) @ basis[:count] / weight, count

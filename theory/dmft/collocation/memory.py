@@ -1,8 +1,8 @@
 """The memory integrals of the newest strip, as matrices.
 
-At a node (t, t′) the integrals multiply row t of the kernels Σ and D by C or R on a bent path: along row t′ while
-s < t′, then up the column at t′ while t′ < s < t. The path is cut wherever either factor changes cell, so each
-Gauss rule sees one product of polynomials. Along the path a point is known by d = s − t′ and by its lag t − s.
+At a node (t, t′) the integrals multiply row t of the kernels by a field on a bent *path*: along row t′ while s < t′,
+then up the column at t′ while t′ < s < t. The path is cut wherever either factor changes cell, so each Gauss rule sees
+one product of polynomials. A point of the path is known by its *offset* s − t′ and by its lag t − s.
 """
 
 from typing import NamedTuple
@@ -10,14 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from theory.dmft.collocation.plane import (
+    FIXED_PAST,
     LAG,
     OWNER,
     PAST,
+    POINTS,
+    WEIGHTS,
     Plane,
     cell_basis,
     cell_values,
     cut_row,
     edge,
+    filled,
     strip_at,
     table_of_cuts,
     time_basis,
@@ -27,245 +31,314 @@ from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, load, store, table, total
 
-SIGMA_C, D_R, SIGMA_R = 0, 1, 2  # the three products under the integrals
+A_S, B_G, A_G = range(PRODUCTS := 3)  # the products of a kernel and a field under the integrals
+DIAGONAL = 0  # the place of t′ = t in a row; the row's nodes follow it
 
 
 class Rows(NamedTuple):
-    """The nodes of the newest strip, [time node, row node]. Row node 0 is the diagonal itself."""
+    """The points of the newest strip, as [time node, place in the row]."""
 
-    dt: FloatArray
+    dt: FloatArray  # [time node]
     lag: FloatArray
     past: FloatArray
 
 
 class Memory(NamedTuple):
-    """Derivatives of the integrals, [time node, row node, ...]. As they are bilinear, ``row`` gives their value too."""
+    """Derivatives of the integrals, [time node, place, ...]. As they are bilinear, ``row`` gives their value too."""
 
-    row: FloatArray  # [..., product, b]: by the kernel at node b of row t
-    before: FloatArray  # [..., C or R, b]: of the integral over s < t′, by the field at node b of row t′
-    between: FloatArray  # [..., b * time nodes + l]: of the integral over s > t′, by the field at node (l, b)
+    row: FloatArray  # [..., product, node]: by the kernel at a node of row t
+    before: FloatArray  # [..., field, node]: of the integral over s < t′, by the field at a node of row t′
+    between: FloatArray  # [..., node × time node]: of the integral over s > t′, by the field at a node of the strip
 
 
 class Scratch(NamedTuple):
-    """Work space. The sums hold eight lanes to an entry, and are added up and cleared after each node."""
+    """Work space. The last three hold the sums for a Memory, eight lanes to an entry, until they are flushed."""
 
-    cuts: FloatArray
-    path_cuts: FloatArray
-    path_row: FloatArray
-    in_time: FloatArray
-    in_row: FloatArray
-    in_path: FloatArray
+    cuts: FloatArray  # of row t
+    path_cuts: FloatArray  # of row t′
+    path_row: FloatArray  # the fields on row t′
+    kernels: FloatArray  # A and B on row t
+    in_time: FloatArray  # Lagrange polynomials at the points of one Gauss rule: in time on the path,
+    in_row: FloatArray  # in the cell of row t,
+    in_path: FloatArray  # and in the cell of the path
     row: FloatArray
     before: FloatArray
     between: FloatArray
 
 
 def scratch_for(plane: Plane) -> Scratch:
-    s, k = plane.in_time.nodes.size, plane.in_cell.nodes.size
-    nodes, cuts = plane.last_cells.size * k, table_of_cuts(plane)
-    tables = (table(rows) for rows in (s, k, k, 3 * nodes, 2 * nodes, s * nodes))
-    return Scratch(cuts, cuts.copy(), np.empty((2, np.diff(plane.first).max() * k)), *tables)
+    times, per_cell = plane.in_time.nodes.size, plane.in_cell.nodes.size
+    nodes, longest, cuts = plane.last_cells.size * per_cell, np.diff(plane.first).max() * per_cell, table_of_cuts(plane)
+    tables = (table(rows) for rows in (times, per_cell, per_cell, PRODUCTS * nodes, 2 * nodes, times * nodes))
+    return Scratch(cuts, cuts.copy(), np.empty((2, longest)), np.zeros((2, nodes)), *tables)
 
 
-class Node(NamedTuple):
+class Target(NamedTuple):
+    """The point (t, t′) whose integrals are being taken."""
+
     dt: float
     lag: float
     past: float
     pieces: int  # of its row, whose cuts are in the scratch
-    kernels: FloatArray  # Σ and D on its row
+
+
+class Span(NamedTuple):
+    """A part of the path, on which row t lies in one cell and the path in one cell of one strip."""
+
+    row_cell: int
+    strip: int
+    cell: int
+    lag: float
+    offset: float
+    end_lag: float
+    end_offset: float
 
 
 @inlined
 def _add(sums: FloatArray, start: int, basis: FloatArray, weight: Lanes) -> None:
-    for j in range(basis.shape[0]):
-        store(sums, start + j, load(sums, start + j) + load(basis, j) * weight)
+    for node in range(basis.shape[0]):
+        store(sums, start + node, load(sums, start + node) + load(basis, node) * weight)
 
 
 @inlined
-def _combine(basis: FloatArray, values: FloatArray, start: int) -> tuple[Lanes, Lanes]:
-    """The two rows of ``values``, interpolated."""
-    one = other = 0.0 * load(basis, 0)
+def _interpolate(basis: FloatArray, values: FloatArray, start: int) -> tuple[Lanes, Lanes]:
+    """Both rows of ``values``, in the cell whose first node is ``start``."""
+    one = other = filled(0.0)
     ones, others = values[0, start:], values[1, start:]
-    for j in range(basis.shape[0]):
-        one, other = one + load(basis, j) * ones[j], other + load(basis, j) * others[j]
+    for node in range(basis.shape[0]):
+        one, other = one + load(basis, node) * ones[node], other + load(basis, node) * others[node]
     return one, other
 
 
 @inlined
 def _flush(sums: FloatArray, start: int, out: FloatArray) -> None:
-    for b in range(out.size):
-        out[b] += total(load(sums, start + b))
-        store(sums, start + b, 0.0)
+    for entry in range(out.size):
+        out[entry] += total(load(sums, start + entry))
+        store(sums, start + entry, 0.0)
 
 
 @inlined
-def _piece(plane: Plane, node: Node, work: Scratch, owner: int, strip: int, c: int, ends: tuple[float, ...]) -> None:
-    """One Gauss rule, on which row t lies in cell ``owner`` and the path in cell c of ``strip``."""
-    lag0, d0, lag1, d1 = ends
-    newest, k = plane.t.size - 2, plane.in_cell.nodes.size
-    nodes = node.kernels.shape[1]
-    points = load(GAUSS, 0)
-    weight = load(GAUSS, 1) * (lag0 - lag1 if lag0 < abs(d0) else d1 - d0)
-    d = d0 + (d1 - d0) * points
-    b, e = (owner - plane.first[newest]) * k, (c - plane.first[strip]) * k
-    dt = 0.0 * points + (node.past - plane.t[strip])
-    cell_basis(plane, owner, lag0 + (lag1 - lag0) * points, node.past + d, 0.0 * points + node.dt, work.in_row)
-    if d0 < 0:
-        cell_basis(plane, c, 0.0 - d, node.past + d, dt, work.in_path)
-        C, R = _combine(work.in_path, work.path_row, e)
+def _flush_rows(sums: FloatArray, out: FloatArray) -> None:
+    for row in range(out.shape[0]):
+        _flush(sums, row * out.shape[1], out[row])
+
+
+@inlined
+def _gauss_rule(plane: Plane, target: Target, work: Scratch, span: Span) -> None:
+    """Add one span's share to the derivatives by the kernels and, in the newest strip, to those by the fields."""
+    newest, per_cell, nodes = plane.t.size - 2, plane.in_cell.nodes.size, work.kernels.shape[1]
+    on_row, on_path = (span.row_cell - plane.first[newest]) * per_cell, (span.cell - plane.first[span.strip]) * per_cell
+    # The smaller coordinate is the more exact.
+    length = span.lag - span.end_lag if span.lag < abs(span.offset) else span.end_offset - span.offset
+    weight, points = load(GAUSS, WEIGHTS) * length, load(GAUSS, POINTS)
+    lag, offset = span.lag + (span.end_lag - span.lag) * points, span.offset + (span.end_offset - span.offset) * points
+    path_dt, before_corner = filled(target.past - plane.t[span.strip]), span.offset < 0
+
+    cell_basis(plane, span.row_cell, lag, target.past + offset, filled(target.dt), work.in_row)
+    if before_corner:
+        cell_basis(plane, span.cell, 0.0 - offset, target.past + offset, path_dt, work.in_path)
+        S, G = _interpolate(work.in_path, work.path_row, on_path)
+        _add(work.row, B_G * nodes + on_row, work.in_row, weight * G)
     else:
-        cell_basis(plane, c, d, 0.0 * points + node.past, dt + d, work.in_path)
-        time_basis(plane, strip, dt + d, work.in_time)
-        C, R = cell_values(plane, c, work.in_time, work.in_path)
-    _add(work.row, SIGMA_C * nodes + b, work.in_row, weight * C)
-    _add(work.row, (D_R if d0 < 0 else SIGMA_R) * nodes + b, work.in_row, weight * R)
-    if strip == newest:
-        Sigma, D = _combine(work.in_row, node.kernels, b)
-        if d0 < 0:
-            _add(work.before, e, work.in_path, weight * Sigma)
-            _add(work.before, nodes + e, work.in_path, weight * D)
+        cell_basis(plane, span.cell, offset, filled(target.past), path_dt + offset, work.in_path)
+        time_basis(plane, span.strip, path_dt + offset, work.in_time)
+        S, G = cell_values(plane, span.cell, work.in_time, work.in_path)
+        _add(work.row, A_G * nodes + on_row, work.in_row, weight * G)
+    _add(work.row, A_S * nodes + on_row, work.in_row, weight * S)
+
+    if span.strip == newest:
+        A, B = _interpolate(work.in_row, work.kernels, on_row)
+        if before_corner:
+            _add(work.before, on_path, work.in_path, weight * A)
+            _add(work.before, nodes + on_path, work.in_path, weight * B)
         else:
-            s = work.in_time.shape[0]
-            for j in range(k):
-                _add(work.between, (e + j) * s, work.in_time, weight * Sigma * load(work.in_path, j))
+            times = work.in_time.shape[0]
+            for node in range(per_cell):
+                _add(work.between, (on_path + node) * times, work.in_time, weight * A * load(work.in_path, node))
 
 
 @inlined
-def _distance(node: Node, cuts: FloatArray, j: int) -> float:
-    """d at a cut of the node's row, from the smaller and so more exact of the cut's coordinates."""
-    return float(cuts[j, PAST] - node.past if cuts[j, PAST] < cuts[j, LAG] else node.lag - cuts[j, LAG])
+def _offset_at(target: Target, cuts: FloatArray, cut: int) -> float:
+    """Of a cut of row t, from the smaller and so more exact of its coordinates."""
+    if cuts[cut, PAST] < cuts[cut, LAG]:
+        return float(cuts[cut, PAST] - target.past)
+    return float(target.lag - cuts[cut, LAG])
 
 
 @inlined
-def _stretch(plane: Plane, node: Node, work: Scratch, j: int, strip: int, c: int, d: float, end: float) -> int:
-    """Integrate from d to ``end`` within one cell of the path. j is the piece of row t, carried along and returned."""
-    lag = node.lag - d
-    while d < end:
-        cut = _distance(node, work.cuts, j + 1) if j + 1 < node.pieces else np.inf
-        if cut > d:
-            next_lag, next_d = (work.cuts[j + 1, LAG], cut) if cut < end else (node.lag - end, end)
-            _piece(plane, node, work, int(work.cuts[j, OWNER]), strip, c, (lag, d, next_lag, next_d))
-            lag, d = next_lag, next_d
-        j += cut <= d
-    return j
+def _within_cell(
+    plane: Plane, target: Target, work: Scratch, piece: int, strip: int, cell: int, offset: float, end: float
+) -> int:
+    """Integrate up to the offset ``end``, within one cell of the path. Returns the piece of row t that it reaches."""
+    lag = target.lag - offset
+    while offset < end:
+        cut = _offset_at(target, work.cuts, piece + 1) if piece + 1 < target.pieces else np.inf
+        if cut > offset:
+            if cut < end:
+                next_lag, next_offset = work.cuts[piece + 1, LAG], cut
+            else:
+                next_lag, next_offset = target.lag - end, end
+            span = Span(int(work.cuts[piece, OWNER]), strip, cell, lag, offset, next_lag, next_offset)
+            _gauss_rule(plane, target, work, span)
+            lag, offset = next_lag, next_offset
+        if cut <= offset:
+            piece += 1
+    return piece
 
 
 @inlined
-def _along_row(plane: Plane, node: Node, work: Scratch, strip: int, j: int) -> int:
-    """The part of the path with s < t′."""
-    k, dt = plane.in_cell.nodes.size, node.past - plane.t[strip]
-    start, stop = plane.first[strip] * k, plane.first[strip + 1] * k
-    time_basis(plane, strip, 0.0 * load(GAUSS, 0) + dt, work.in_time)
+def _interpolate_row(plane: Plane, strip: int, dt: float, work: Scratch) -> None:
+    """``path_row`` becomes the fields at the nodes of a row."""
+    per_cell = plane.in_cell.nodes.size
+    start, stop = plane.first[strip] * per_cell, plane.first[strip + 1] * per_cell
+    time_basis(plane, strip, filled(dt), work.in_time)
     for field in range(2):
         row = work.path_row[field]
-        for b in range(stop - start):
-            row[b] = 0.0
-        for i in range(work.in_time.shape[0]):
-            weight, values = work.in_time[i, 0], plane.F[field, i, start:stop]
-            for b in range(values.size):
-                row[b] += weight * values[b]
-    cuts, d = work.path_cuts, -node.past
-    for n in range(cut_row(plane, strip, dt, cuts)):
-        end = cuts[n + 1, PAST] - node.past if cuts[n + 1, PAST] < cuts[n + 1, LAG] else -cuts[n + 1, LAG]
-        j = _stretch(plane, node, work, j, strip, int(cuts[n, OWNER]), d, min(end, 0.0))
-        d = max(d, end)
-    return j
+        for node in range(stop - start):
+            row[node] = 0.0
+        for time in range(work.in_time.shape[0]):
+            weight, values = work.in_time[time, 0], plane.F[field, time, start:stop]
+            for node in range(values.size):
+                row[node] += weight * values[node]
 
 
 @inlined
-def _up_column(plane: Plane, node: Node, work: Scratch, strip: int, j: int, least: float) -> int:
-    """The part of the path with s − t′ > ``least`` that lies in one strip."""
-    bottom = plane.t[strip] - node.past
-    top = node.lag if strip == plane.t.size - 2 else plane.t[strip + 1] - node.past
-    d, last = max(bottom, least), plane.first[strip + 1] - 1
-    for c in range(plane.first[strip], last + 1):
-        cell = plane.cells[c]
-        pieces = cell.pieces if cell.speed < 1 else 1  # a column does not move across a cell that is fixed in t′
-        for piece in range(1, pieces + 1):
-            if piece == pieces and c == last:
-                end = top
+def _along_row(plane: Plane, target: Target, work: Scratch, strip: int) -> int:
+    """The part of the path with s < t′. Returns the piece of row t that it reaches."""
+    dt, cuts = target.past - plane.t[strip], work.path_cuts
+    _interpolate_row(plane, strip, dt, work)
+    piece, offset = 0, -target.past
+    for part in range(cut_row(plane, strip, dt, cuts)):
+        lag, past = cuts[part + 1, LAG], cuts[part + 1, PAST]
+        end = past - target.past if past < lag else -lag
+        piece = _within_cell(plane, target, work, piece, strip, int(cuts[part, OWNER]), offset, min(end, 0.0))
+        offset = max(offset, end)
+    return piece
+
+
+@inlined
+def _crossing(target: Target, line: tuple[float, float, float], bottom: float) -> float:
+    """The offset at which the column crosses an `edge`, in a strip that starts at the offset ``bottom``."""
+    lag, past, speed = line
+    if speed < FIXED_PAST:
+        return (lag - speed * bottom) / (1 - speed)
+    return np.inf if target.past >= past else -np.inf
+
+
+@inlined
+def _up_column(plane: Plane, target: Target, work: Scratch, strip: int, piece: int, least: float) -> int:
+    """The part of the path that lies in one strip, from the offset ``least`` on. Returns the piece that it reaches."""
+    bottom = plane.t[strip] - target.past
+    top = target.lag if strip == plane.t.size - 2 else plane.t[strip + 1] - target.past
+    offset, last = max(bottom, least), plane.first[strip + 1] - 1
+    for cell in range(plane.first[strip], last + 1):
+        shape = plane.cells[cell]
+        parts = 1 if shape.speed == FIXED_PAST else shape.pieces  # a column does not move across such a cell
+        for part in range(1, parts + 1):
+            if part < parts:
+                end = min(_crossing(target, edge(shape, part), bottom), top)
+            elif cell < last:
+                end = min(_crossing(target, edge(plane.cells[cell + 1], 0), bottom), top)
             else:
-                lag, past, speed = edge(cell, piece) if piece < pieces else edge(plane.cells[c + 1], 0)
-                crossing = (lag - speed * bottom) / (1 - speed) if speed < 1 else top if node.past >= past else d
-                end = min(crossing, top)
-            if end > d:
-                j, d = _stretch(plane, node, work, j, strip, c, d, end), end
-            if d >= top:
-                return j
-    return j
+                end = top
+            if end > offset:
+                piece, offset = _within_cell(plane, target, work, piece, strip, cell, offset, end), end
+            if offset >= top:
+                return piece
+    return piece
+
+
+@inlined
+def _copy_from(first: int, source: FloatArray, out: FloatArray) -> None:
+    for product in range(PRODUCTS):
+        for node in range(first, out.shape[1]):
+            out[product, node] = source[product, node]
 
 
 @kernel
-def add_memory(
-    plane: Plane, rows: Rows, kernels: FloatArray, newest: bool, start_beta: float, out: Memory, work: Scratch
-) -> None:
-    """Add the parts of the paths that lie in finished strips, or else those in the newest one.
-
-    The former do not change while the strip is solved. The latter are added only for the nodes that ``out.between``
-    has room for. ``start_beta`` is 1/T₀ for a start from equilibrium, which acts as a kernel at s = 0.
-    """
-    current, nodes, moving = plane.t.size - 2, kernels.shape[2], out.between.shape[1] - 1
-    s, k = plane.in_time.nodes.size, plane.in_cell.nodes.size
-    for i in range(s):
-        pieces = cut_row(plane, current, rows.dt[i], work.cuts)
-        for a in range(1 + (moving if newest else nodes)):
-            node = Node(rows.dt[i], rows.lag[i, a], rows.past[i, a], pieces, kernels[i])
-            home, j, least = strip_at(plane, node.past), 0, 0.0
-            if not newest and i > 0 and a > moving:  # below the zone, nothing about this node depends on t
-                for product in range(3):
-                    for b in range(moving, nodes):
-                        out.row[i, a, product, b] = out.row[0, a, product, b]
-                least = rows.past[0, moving] - node.past
-                home = strip_at(plane, rows.past[0, moving])
-            elif (home == current) == newest:
-                j = _along_row(plane, node, work, home, j)
-                with_start = work.path_row[0, (plane.first[home + 1] - plane.first[home]) * k - 1]
-                out.row[i, a, D_R, nodes - 1] += start_beta * with_start
-            elif not newest:
+def add_finished_strips(plane: Plane, rows: Rows, zone: int, out: FloatArray, work: Scratch) -> None:
+    """Add to `Memory.row` the parts of the paths that lie in finished strips. The first ``zone`` nodes move in t′."""
+    newest, zone_start = plane.t.size - 2, rows.past[0, zone]
+    for time in range(rows.dt.size):
+        pieces = cut_row(plane, newest, rows.dt[time], work.cuts)
+        for place in range(rows.lag.shape[1]):
+            target = Target(rows.dt[time], rows.lag[time, place], rows.past[time, place], pieces)
+            home = strip_at(plane, target.past)
+            if home == newest:
                 continue
-            for strip in range(current if newest else home, current + newest):
-                j = _up_column(plane, node, work, strip, j, least)
-            for product in range(3):
-                _flush(work.row, product * nodes, out.row[i, a, product])
-            if newest:
-                _flush(work.between, 0, out.between[i, a, : (a + k - 1) // k * k * s])
-                if home == current:
-                    _flush(work.before, 0, out.before[i, a, 0])
-                    _flush(work.before, nodes, out.before[i, a, 1])
-                    out.before[i, a, 0, nodes - 1] += start_beta * kernels[i, 1, nodes - 1]
+            if time > 0 and place > zone:  # below the zone, nothing about this point depends on t
+                _copy_from(zone, out[0, place], out[time, place])
+                first, piece, least = strip_at(plane, zone_start), 0, zone_start - target.past
+            else:
+                first, piece, least = home, _along_row(plane, target, work, home), 0.0
+            for strip in range(first, newest):
+                piece = _up_column(plane, target, work, strip, piece, least)
+            _flush_rows(work.row, out[time, place])
 
 
 @kernel
-def integrate_overlap(
+def add_newest_strip(plane: Plane, rows: Rows, kernels: FloatArray, out: Memory, work: Scratch) -> None:
+    """Add the parts of the paths that lie in the newest strip, for as many places as ``out`` has room for."""
+    newest, times, per_cell = plane.t.size - 2, rows.dt.size, plane.in_cell.nodes.size
+    for time in range(times):
+        pieces = cut_row(plane, newest, rows.dt[time], work.cuts)
+        for node in range(work.kernels.shape[1]):
+            work.kernels[0, node], work.kernels[1, node] = kernels[0, time, node], kernels[1, time, node]
+        for place in range(out.row.shape[1]):
+            target, piece = Target(rows.dt[time], rows.lag[time, place], rows.past[time, place], pieces), 0
+            if strip_at(plane, target.past) == newest:
+                piece = _along_row(plane, target, work, newest)
+                _flush_rows(work.before, out.before[time, place])
+            _up_column(plane, target, work, newest, piece, 0.0)
+            cells_crossed = (place + per_cell - 1) // per_cell
+            _flush(work.between, 0, out.between[time, place, : cells_crossed * per_cell * times])
+            _flush_rows(work.row, out.row[time, place])
+
+
+@inlined
+def _exponential(z: FloatArray, less: float, in_time: FloatArray, room: FloatArray) -> Lanes:
+    """exp(z − less), interpolated in time."""
+    exponent = filled(0.0)
+    for time in range(z.size):
+        exponent = exponent + load(in_time, time) * (z[time] - less)
+    store(room, 0, exponent)
+    for lane in range(WIDTH):
+        room[0, lane] = np.exp(room[0, lane])
+    return load(room, 0)
+
+
+@kernel
+def integrate_amplitude(
     plane: Plane, dt: FloatArray, z: FloatArray, work: Scratch, value: FloatArray, slope: FloatArray
 ) -> None:
-    """Integrate the rows' basis polynomials φ against the overlap, given z = ln|m| as [strip, time node].
+    """Integrate each basis polynomial φ of each new row against exp[z(s) − z(t)], given z as [strip, time node].
 
-    value[i, b] gains ∫ φ_b(s) m(s)/m(t_i) ds, and slope[i, l, b] its derivative through m(s) by the newest z at node l.
+    value[time, node] gains the integral, and slope[time, other time, node] its derivative through z(s) by the newest z.
     """
-    current, k = plane.t.size - 2, plane.in_cell.nodes.size
-    points, weights = load(GAUSS, 0), load(GAUSS, 1)
-    cuts, ratio, nodes = work.cuts, np.empty((1, WIDTH)), value.shape[1]
-    for i in range(dt.size):
-        pieces = cut_row(plane, current, dt[i], cuts)
-        j, strip, lag, past = 0, 0, cuts[0, LAG], 0.0
-        while j < pieces:
-            strip_ends = strip < current and plane.t[strip + 1] < cuts[j + 1, PAST]
-            next_past = plane.t[strip + 1] if strip_ends else cuts[j + 1, PAST]
-            next_lag = cuts[0, LAG] - next_past if strip_ends else cuts[j + 1, LAG]
-            width, c = lag - next_lag if lag < past else next_past - past, int(cuts[j, OWNER])
-            cell_basis(plane, c, lag - width * points, past + width * points, 0.0 * points + dt[i], work.in_row)
-            time_basis(plane, strip, (past - plane.t[strip]) + width * points, work.in_time)
-            store(ratio, 0, 0.0)
-            for n in range(dt.size):
-                store(ratio, 0, load(ratio, 0) + load(work.in_time, n) * (z[strip, n] - z[current, i]))
-            for q in range(WIDTH):
-                ratio[0, q] = np.exp(ratio[0, q])
-            b, weight = (c - plane.first[current]) * k, width * weights * load(ratio, 0)
-            _add(work.row, b, work.in_row, weight)
-            for n in range(dt.size if strip == current else 0):
-                _add(work.between, n * nodes + b, work.in_row, weight * load(work.in_time, n))
-            lag, past, strip, j = next_lag, next_past, strip + strip_ends, j + (not strip_ends)
-        _flush(work.row, 0, value[i])
-        for n in range(dt.size):
-            _flush(work.between, n * nodes, slope[i, n])
+    newest, per_cell, nodes = plane.t.size - 2, plane.in_cell.nodes.size, value.shape[1]
+    cuts, room = work.cuts, np.empty((1, WIDTH))
+    for time in range(dt.size):
+        pieces = cut_row(plane, newest, dt[time], cuts)
+        piece, strip, lag, past = 0, 0, cuts[0, LAG], 0.0
+        while piece < pieces:
+            strip_ends_first = strip < newest and plane.t[strip + 1] < cuts[piece + 1, PAST]
+            if strip_ends_first:
+                next_lag, next_past = cuts[0, LAG] - plane.t[strip + 1], plane.t[strip + 1]
+            else:
+                next_lag, next_past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
+            cell, length = int(cuts[piece, OWNER]), lag - next_lag if lag < past else next_past - past
+            ahead, on_row = length * load(GAUSS, POINTS), (cell - plane.first[newest]) * per_cell
+            cell_basis(plane, cell, lag - ahead, past + ahead, filled(dt[time]), work.in_row)
+            time_basis(plane, strip, (past - plane.t[strip]) + ahead, work.in_time)
+            weight = length * load(GAUSS, WEIGHTS) * _exponential(z[strip], z[newest, time], work.in_time, room)
+            _add(work.row, on_row, work.in_row, weight)
+            if strip == newest:
+                for other in range(dt.size):
+                    _add(work.between, other * nodes + on_row, work.in_row, weight * load(work.in_time, other))
+            lag, past = next_lag, next_past
+            if strip_ends_first:
+                strip += 1
+            else:
+                piece += 1
+        _flush(work.row, 0, value[time])
+        _flush_rows(work.between, slope[time])

@@ -1,11 +1,11 @@
-"""C and R on the two-time plane: how they are stored, and how they are read.
+"""The fields on the two-time plane: how they are stored, and how they are read.
 
 Time is cut into strips. In a strip, each row F(t, ·) is cut into cells, numbered from the diagonal to t′ = 0.
 A point is given by its lag t − t′ and by its past time t′ together, because at late times either one, computed
-from the other, would lose its digits.
+from the other, would lose its digits. ``dt`` is always the time since the start of a strip.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,14 +20,19 @@ CELL = np.dtype(
         ("lag", "f8"),  # of the edge nearer the diagonal, at the start of the strip
         ("past", "f8"),  # t′ of that edge
         ("width", "f8"),
-        ("speed", "f8"),  # d(lag)/dt of that edge: 0 if it is fixed in the lag, 1 if it is fixed in t′
+        ("speed", "f8"),  # d(lag)/dt of that edge, from FIXED_LAG to FIXED_PAST
         ("spread", "f8"),  # d(width)/dt
         ("bend", "f8"),  # κ in x = (1 + κ) y/(1 + κy), which maps the fraction y of the width to the polynomial's x
         ("pieces", "i8"),  # Gauss rules that the cell needs
     ]
 )
 type Cells = NDArray[np.void]
+
+FIXED_LAG, FIXED_PAST = 0.0, 1.0  # the speeds of an edge that keeps its lag, and of one that keeps its t′
+SYMMETRIC, CAUSAL = 0, 1  # the fields S and G
 LAG, PAST, OWNER = 0, 1, 2  # the columns of a table of cuts
+HAIR = 1e-300  # added to a width, since a cell that opens at the diagonal starts with none
+POINTS, WEIGHTS = 0, 1  # the rows of GAUSS
 
 
 class Plane(NamedTuple):
@@ -36,7 +41,7 @@ class Plane(NamedTuple):
     t: FloatArray  # strip n is (t[n], t[n + 1]]
     first: NDArray[np.int64]  # and owns cells first[n] to first[n + 1]
     cells: Cells
-    F: FloatArray  # [C or R, time node, node of any cell]
+    F: FloatArray  # [field, time node, node of any cell]
 
     def extended(self, end: float, cells: Cells, F: FloatArray) -> Plane:
         return self._replace(
@@ -47,8 +52,22 @@ class Plane(NamedTuple):
         )
 
     @property
+    def end(self) -> float:
+        return float(self.t[-1])
+
+    @property
     def last_cells(self) -> Cells:
         return self.cells[self.first[-2] :]
+
+    def locate(self, t: FloatArray, side: Literal["left", "right"] = "left") -> tuple[NDArray[np.intp], FloatArray]:
+        """The strip of each time, and its place in it from 0 to 1. ``side`` says which of two strips owns their end."""
+        strip = np.searchsorted(self.t[1:-1], t, side)
+        return strip, np.asarray((t - self.t[strip]) / (self.t[strip + 1] - self.t[strip]))
+
+    def read(self, series: FloatArray, t: FloatArray, side: Literal["left", "right"] = "left") -> FloatArray:
+        """A function of one time, given as [strip, time node], at any times."""
+        strip, x = self.locate(t, side)
+        return np.asarray(np.einsum("...l,...l->...", series[strip], self.in_time.basis(x)))
 
 
 def empty_plane(in_time: Radau, in_cell: Radau) -> Plane:
@@ -65,6 +84,12 @@ _fraction = inlined(fraction)
 
 
 @inlined
+def filled(value: float) -> Lanes:
+    """One number in every lane."""
+    return 0.0 * load(GAUSS, POINTS) + value
+
+
+@inlined
 def strip_at(plane: Plane, t: float) -> int:
     low, high = 0, plane.t.size - 2
     while low < high:
@@ -77,19 +102,32 @@ def strip_at(plane: Plane, t: float) -> int:
 
 
 @inlined
-def edge(cell: Any, piece: int) -> tuple[float, float, float]:
-    """Lag, past time and speed, at the start of the strip, of the line that has ``piece`` pieces of the cell inside."""
-    y = _fraction(cell.bend, piece / cell.pieces)
-    return cell.lag + y * cell.width, cell.past - y * cell.width, cell.speed + y * cell.spread
+def cell_at(plane: Plane, strip: int, dt: float, lag: float, past: float) -> int:
+    last = plane.first[strip + 1] - 1
+    for cell in range(plane.first[strip], last):
+        beyond = plane.cells[cell + 1]
+        if beyond.speed == FIXED_PAST:
+            if past >= beyond.past:
+                return cell
+        elif lag <= beyond.lag + beyond.speed * dt:
+            return cell
+    return int(last)
 
 
 @inlined
-def cell_basis(plane: Plane, c: int, lag: Lanes, past: Lanes, dt: Lanes, out: FloatArray) -> None:
-    """The Lagrange polynomials of cell c at points that lie dt into its strip."""
-    cell = plane.cells[c]
-    depth = cell.past - past if cell.speed == 1 else lag - cell.lag - cell.speed * dt
-    width = cell.width + cell.spread * dt + 1e-300  # a cell that opens at the diagonal starts with no width
-    lagrange(plane.in_cell, (1 + cell.bend) * depth / (width + cell.bend * depth), out)
+def edge(shape: Any, piece: int) -> tuple[float, float, float]:
+    """Lag, past time and speed, at the start of the strip, of the line that has ``piece`` pieces of a cell inside."""
+    y = _fraction(shape.bend, piece / shape.pieces)
+    return shape.lag + y * shape.width, shape.past - y * shape.width, shape.speed + y * shape.spread
+
+
+@inlined
+def cell_basis(plane: Plane, cell: int, lag: Lanes, past: Lanes, dt: Lanes, out: FloatArray) -> None:
+    """The Lagrange polynomials of a cell, at points within it."""
+    shape = plane.cells[cell]
+    depth = shape.past - past if shape.speed == FIXED_PAST else lag - shape.lag - shape.speed * dt
+    width = shape.width + shape.spread * dt + HAIR
+    lagrange(plane.in_cell, (1 + shape.bend) * depth / (width + shape.bend * depth), out)
 
 
 @inlined
@@ -98,33 +136,32 @@ def time_basis(plane: Plane, strip: int, dt: Lanes, out: FloatArray) -> None:
 
 
 @inlined
-def cell_values(plane: Plane, c: int, in_time: FloatArray, in_cell: FloatArray) -> tuple[Lanes, Lanes]:
-    """C and R in cell c, given both bases."""
-    k = plane.in_cell.nodes.size
-    C = R = zero = 0.0 * load(in_time, 0)
-    for i in range(plane.in_time.nodes.size):
-        row_C = row_R = zero
-        nodes_C, nodes_R = plane.F[0, i, c * k :], plane.F[1, i, c * k :]
-        for j in range(k):
-            row_C = row_C + load(in_cell, j) * nodes_C[j]
-            row_R = row_R + load(in_cell, j) * nodes_R[j]
-        C, R = C + load(in_time, i) * row_C, R + load(in_time, i) * row_R
-    return C, R
+def cell_values(plane: Plane, cell: int, in_time: FloatArray, in_cell: FloatArray) -> tuple[Lanes, Lanes]:
+    """S and G in a cell, given both bases."""
+    per_cell = plane.in_cell.nodes.size
+    S = G = zero = filled(0.0)
+    for time in range(plane.in_time.nodes.size):
+        row_S = row_G = zero
+        nodes_S, nodes_G = plane.F[SYMMETRIC, time, cell * per_cell :], plane.F[CAUSAL, time, cell * per_cell :]
+        for node in range(per_cell):
+            row_S = row_S + load(in_cell, node) * nodes_S[node]
+            row_G = row_G + load(in_cell, node) * nodes_G[node]
+        S, G = S + load(in_time, time) * row_S, G + load(in_time, time) * row_G
+    return S, G
 
 
 @inlined
 def cut_row(plane: Plane, strip: int, dt: float, cuts: FloatArray) -> int:
-    """Cut a row into n pieces, from t′ = 0 to the diagonal. Piece j runs from cuts[j] to cuts[j + 1]; returns n."""
-    t = plane.t[strip] + dt
-    cuts[0, LAG], cuts[0, PAST] = t, 0.0
-    n = 0
-    for c in range(plane.first[strip + 1] - 1, plane.first[strip] - 1, -1):
-        for piece in range(plane.cells[c].pieces - 1, -1, -1):
-            lag, past, speed = edge(plane.cells[c], piece)
-            cuts[n, OWNER] = c
-            n += 1
-            cuts[n, LAG], cuts[n, PAST] = lag + speed * dt, past + (1 - speed) * dt
-    return n
+    """Cut a row into pieces from t′ = 0 to the diagonal, and count them. Piece n runs from cuts[n] to cuts[n + 1]."""
+    cuts[0, LAG], cuts[0, PAST] = plane.t[strip] + dt, 0.0
+    count = 0
+    for cell in range(plane.first[strip + 1] - 1, plane.first[strip] - 1, -1):
+        for piece in range(plane.cells[cell].pieces - 1, -1, -1):
+            lag, past, speed = edge(plane.cells[cell], piece)
+            cuts[count, OWNER] = cell
+            count += 1
+            cuts[count, LAG], cuts[count, PAST] = lag + speed * dt, past + (1 - speed) * dt
+    return count
 
 
 def table_of_cuts(plane: Plane) -> FloatArray:
@@ -132,52 +169,41 @@ def table_of_cuts(plane: Plane) -> FloatArray:
     return np.empty((np.add.reduceat(plane.cells["pieces"], plane.first[:-1]).max() + 1, 3))
 
 
-@inlined
-def cell_at(plane: Plane, strip: int, dt: float, lag: float, past: float) -> int:
-    c = plane.first[strip]
-    while c + 1 < plane.first[strip + 1]:
-        beyond = plane.cells[c + 1]
-        if past >= beyond.past if beyond.speed == 1 else lag <= beyond.lag + beyond.speed * dt:
-            break
-        c += 1
-    return int(c)
-
-
 @kernel
 def evaluate(plane: Plane, t: FloatArray, lag: FloatArray, past: FloatArray, out: FloatArray) -> None:
-    """out[0] and out[1] become C and R at the given points."""
+    """out[field, point] becomes the fields at the given points."""
     in_time, in_cell = np.empty((plane.in_time.nodes.size, WIDTH)), np.empty((plane.in_cell.nodes.size, WIDTH))
-    zero = 0.0 * load(GAUSS, 0)
-    for n in range(t.size):
-        strip = strip_at(plane, t[n])
-        dt = t[n] - plane.t[strip]
-        c = cell_at(plane, strip, dt, lag[n], past[n])
-        time_basis(plane, strip, zero + dt, in_time)
-        cell_basis(plane, c, zero + lag[n], zero + past[n], zero + dt, in_cell)
-        C, R = cell_values(plane, c, in_time, in_cell)
-        out[0, n], out[1, n] = total(C) / WIDTH, total(R) / WIDTH
+    for point in range(t.size):
+        strip = strip_at(plane, t[point])
+        dt = t[point] - plane.t[strip]
+        cell = cell_at(plane, strip, dt, lag[point], past[point])
+        time_basis(plane, strip, filled(dt), in_time)
+        cell_basis(plane, cell, filled(lag[point]), filled(past[point]), filled(dt), in_cell)
+        S, G = cell_values(plane, cell, in_time, in_cell)
+        out[SYMMETRIC, point], out[CAUSAL, point] = total(S) / WIDTH, total(G) / WIDTH
 
 
 @kernel
-def integrate_response(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatArray, out: FloatArray) -> None:
-    """out becomes ∫ R(t, t − τ) dτ from 0 to each lag."""
+def integrate_causal(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatArray, out: FloatArray) -> None:
+    """out becomes ∫ G(t, t − τ) dτ from 0 to each lag."""
     in_time, in_cell = np.empty((plane.in_time.nodes.size, WIDTH)), np.empty((plane.in_cell.nodes.size, WIDTH))
-    points, weights = load(GAUSS, 0), load(GAUSS, 1)
-    for n in range(t.size):
-        strip = strip_at(plane, t[n])
-        dt = t[n] - plane.t[strip]
-        time_basis(plane, strip, 0.0 * points + dt, in_time)
-        out[n] = 0.0
-        for j in range(cut_row(plane, strip, dt, cuts)):
-            width = min(cuts[j, LAG], lag[n]) - cuts[j + 1, LAG]
+    for point in range(t.size):
+        strip = strip_at(plane, t[point])
+        dt = t[point] - plane.t[strip]
+        time_basis(plane, strip, filled(dt), in_time)
+        out[point] = 0.0
+        for piece in range(cut_row(plane, strip, dt, cuts)):
+            near_lag, near_past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
+            width = min(cuts[piece, LAG], lag[point]) - near_lag
             if width > 0:
-                c, depth = int(cuts[j, OWNER]), width * points
-                cell_basis(plane, c, cuts[j + 1, LAG] + depth, cuts[j + 1, PAST] - depth, 0.0 * points + dt, in_cell)
-                out[n] += width * total(weights * cell_values(plane, c, in_time, in_cell)[1])
+                cell, depth = int(cuts[piece, OWNER]), width * load(GAUSS, POINTS)
+                cell_basis(plane, cell, near_lag + depth, near_past - depth, filled(dt), in_cell)
+                _, G = cell_values(plane, cell, in_time, in_cell)
+                out[point] += width * total(load(GAUSS, WEIGHTS) * G)
 
 
 def values_at(plane: Plane, t: FloatArray | float, lag: FloatArray, past: FloatArray) -> FloatArray:
-    """C and R, along a new first axis."""
+    """The fields, along a new first axis."""
     out = np.empty((2, lag.size))
     evaluate(plane, np.full(lag.shape, t).ravel(), lag.flatten(), past.flatten(), out)
     return out.reshape(2, *lag.shape)

@@ -1,57 +1,50 @@
 """The first guess for a new strip."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from theory.dmft.collocation import mesh
-from theory.dmft.collocation.plane import Cells, values_at
-from theory.dmft.history import History
+from theory.dmft.collocation.plane import SYMMETRIC, Cells, values_at
 from theory.runtime.checks import FloatArray
 
 RAY_POINTS, SPACING = 6, 0.6  # the spacing is in units of the step
 TRUST = 0.3  # the rays serve if their last term is smaller than this part of what they add to the first order
 
 
-class Guess(NamedTuple):
-    start: FloatArray  # C and R at the start of the strip, [field, node]; these are data, not a guess
-    F: FloatArray  # [field, time node, node]
-    z: FloatArray
-
-
-def predict(past: History, cells: Cells, dt: FloatArray, at: mesh.Nodes) -> Guess:
-    """The guess at the nodes ``at``, which lie dt into the strip."""
-    plane, now = past.plane, past.end
-    z = np.full(dt.size, past.z_end)
+def predict(past: mesh.Past, cells: Cells, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArray, FloatArray]:
+    """The fields at the start of the strip as [field, node], and a guess at the nodes ``at``, which lie dt into it."""
+    plane, now = past.plane, past.plane.end
     if now == past.jumps[-1]:
         old = mesh.nodes(cells, plane.in_cell, np.zeros(1))
         start = values_at(plane, now, old.lag[0], old.past[0]) if now else np.empty((2, old.lag.size))
         start[:, old.lag[0] == 0] = 1
-        return Guess(start, np.repeat(start[:, None], dt.size, axis=1), z)
+        return start, np.repeat(start[:, None], dt.size, axis=1)
 
     # To first order, each node goes on as a power of the time since the last jump.
-    age = now - past.jumps[-1] + past.micro
     back = np.array([0, -0.05 * min(dt[-1], now - plane.t[-2])])
     old = mesh.nodes(cells, plane.in_cell, back)
     start, earlier = values_at(plane, now + back[:, None], old.lag, old.past).swapaxes(0, 1)
     rate = np.log((abs(start) + 1e-100) / (abs(earlier) + 1e-100)) / -back[1]
-    stretched = age * np.log1p(dt / age)
-    F = start[:, None] * np.exp(np.clip(rate[:, None] * stretched[:, None], -10, 0.7))
-    F[0] = np.minimum(F[0], 1)
-    z += growth_rate(past) * (stretched + dt) / 2
+    F = start[:, None] * np.exp(np.clip(rate[:, None] * power_law_time(past, dt)[:, None], -10, 0.7))
+    F[SYMMETRIC] = np.minimum(F[SYMMETRIC], 1)
 
     aged, doubt = _along_rays(past, dt, at)
-    return Guess(start, aged if doubt < TRUST * abs(aged - F).max() else F, z)
+    return start, aged if doubt < TRUST * abs(aged - F).max() else F
 
 
-def _along_rays(past: History, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArray, float]:
-    """Extrapolate ln C and ln R in the logarithm of the age, to high order; also return the size of the last term.
+def power_law_time(past: mesh.Past, dt: FloatArray) -> FloatArray:
+    """What a present rate is multiplied by over the times dt, if it falls as one over the age."""
+    age = past.plane.end - past.jumps[-1] + past.micro
+    return np.asarray(age * np.log1p(dt / age))
 
-    Old glasses need this: Newton's method converges there only from a guess that is nearly marginal. Each ray keeps
+
+def _along_rays(past: mesh.Past, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArray, float]:
+    """Extrapolate ln|F| in the logarithm of the age, to high order; also return the size of the last term.
+
+    Long runs need this: Newton's method converges there only from a guess that is very close. Each ray keeps
     the lag fixed near the diagonal, t′ fixed near the last jump and before it, and t′/t fixed in between.
     """
     origin = past.jumps[-1]
-    age, then = past.end - origin, np.maximum(at.past - origin, 0)
+    age, then = past.plane.end - origin, np.maximum(at.past - origin, 0)
     span = np.log1p(dt / age)
     u = -SPACING * min(span[-1], 0.5) * np.arange(RAY_POINTS)[:, None, None]
     ages = age * np.exp(u)
@@ -67,11 +60,3 @@ def _along_rays(past: History, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArr
         differences = np.diff(differences, axis=1)
     aged = np.sign(F[:, 0]) * np.exp(result)
     return aged, float(abs(aged * np.expm1(-last)).max())
-
-
-def growth_rate(past: History) -> float:
-    """d ln|m|/dt at the end of the run."""
-    if not past.end or not past.has_overlap:
-        return 0.0
-    before = past.z[-2, -1] if len(past.z) > 1 else past.z_start
-    return float(past.plane.in_time.derivative[-1, 1:] @ (past.z[-1] - before) / (past.end - past.plane.t[-2]))

@@ -1,0 +1,151 @@
+"""The solver's equations against their derivation, and their linearisation against finite differences."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy
+from sympy import Integral
+
+from theory import MixedSpin, SpikedMatrixTensor, dmft_equations, solve_dmft
+from theory.dmft import equations
+from theory.dmft.attempt import Attempt
+from theory.dmft.collocation.jacobian import Linearisation
+from theory.dmft.collocation.linear import Preconditioner, gmres
+from theory.dmft.collocation.mesh import Mesher
+from theory.dmft.equations import Memory, Point
+from theory.dmft.solve import prepare
+from theory.dmft.system import ScaledResponse
+from theory.symbolic import notation
+from theory.symbolic.notation import C, R, generic, m, mu, s, t, t1
+
+
+def point(past, weight_now):
+    """A generic Q and P, and a generic order 3 with the weight w_3(t)."""
+    w = generic("w_3")
+
+    def loss(name, factor):
+        return lambda x, derivative=0: generic(name, derivative)(x) + factor * generic(f"{name}_3", derivative)(x)
+
+    P = loss("P", weight_now)
+    return Point(
+        t=t,
+        lag=t - past,
+        C=C(t, past),
+        R=R(t, past),
+        m=m(t),
+        m_past=m(past),
+        C_start=C(t, 0),
+        C_past_start=C(past, 0),
+        temperature=notation.temperature,
+        start_beta=1 / notation.start_temperature,
+        Q=loss("Q", weight_now * w(past)),
+        Q_start=loss("Q", weight_now * w(0)),
+        P=P,
+        pull=lambda x: P(x, 1) / x,
+    )
+
+
+def test_the_equations_are_the_derived_ones():
+    derived, weight = dmft_equations(weights=[3], thermal_start=True), generic("w_3")(t)
+    at, under = point(t1, weight), point(s, weight)
+    Sigma, D = equations.memory_kernel(under), equations.noise_kernel(under)
+
+    def memory(past):
+        return Memory(
+            Sigma_C=Integral(Sigma * C(past, s), (s, 0, t)),
+            D_R=Integral(D * R(past, s), (s, 0, past)),
+            Sigma_R=Integral(Sigma * R(s, past), (s, past, t)),
+            Sigma_m=Integral(Sigma * m(s), (s, 0, t)) / m(t),
+        )
+
+    unweighted = Integral(equations.noise_kernel(point(s, 1)) * R(t, s), (s, 0, t))
+    ours = {
+        "C": equations.drift_of_C(at, mu(t), memory(t1)),
+        "R": equations.drift_of_R(at, mu(t), memory(t1)),
+        "m": m(t) * equations.drift_of_log_m(at, mu(t), memory(t1)),
+        "mu": equations.multiplier(at, memory(t)),
+        "energy": equations.energy(point(t1, 1), unweighted),
+    }
+    for name, rhs in ours.items():
+        assert sympy.expand(rhs - getattr(derived, name).rhs.subs(m(0), 0)) == 0, name  # a thermal start has m0 = 0
+
+
+def next_strip(model, **settings):
+    """The unsolved strip that follows a run."""
+    run = solve_dmft(model, **settings)
+    defaults = dict.fromkeys(("stop_at_m", "weights", "breakpoints", "start_temperature"))
+    problem, _ = prepare(
+        model, **defaults | {"m0": 0, "tol": 1e-6, "infinitesimal": False, "extra_order": 0} | settings
+    )
+    past, step = run.history, 0.3
+    settings = {"order": run.order, "zone_per_step": 2.5, "self_similar": False}
+    mesher = Mesher(pasts=past.pasts, weights=lambda cells, *_: np.ones((2, cells.size)), **settings)
+    return Attempt(problem, past, mesher.cells(step), past.end + step, 0.0)
+
+
+def assert_linearised(strip, system):
+    """The residuals change by J d along a direction d, so solving J x = that change must give d back."""
+    linear, rng, (_, times, nodes) = Linearisation(strip, system), np.random.default_rng(0), strip.F.shape
+    moves_z = linear.update()[-times:].any()
+    dF, dz, h = rng.normal(size=strip.F.shape), rng.normal(size=times) * moves_z, 1e-6
+    values = []
+    for shift in h, -2 * h, h:
+        strip.F += shift * dF
+        strip.z += shift * dz
+        values.append((linear.update(), strip.multiplier.copy()))
+    change, d_multiplier = ((up - down) / (2 * h) for up, down in zip(*values[:2], strict=True))
+    x, _ = gmres(linear.J, Preconditioner(linear.J, strip.pool), change, np.ones(change.size), 1e-12, 0.0)
+    direction = np.concatenate([dF.swapaxes(0, 1).ravel(), d_multiplier, dz])
+    np.testing.assert_allclose(x, direction, atol=1e-6)  # central differences at this step are good to 1e-8
+    assert nodes > strip.zone  # the strip has cells of every kind
+
+
+CASES = {
+    "signal": (MixedSpin({2: 0.3, 4: 0.4}, {2: 0.6, 3: -0.3}), {"m0": -0.6, "temperature": 0.4}),
+    "infinitesimal": (SpikedMatrixTensor(3, delta2=0.5, deltap=1), {"infinitesimal": True, "temperature": 0.0}),
+    "start": (MixedSpin({3: 0.5, 4: 0.5}), {"start_temperature": 1.5, "temperature": 0.2, "weights": {3: math.sqrt}}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_linearisation_is_the_derivative_of_the_equations(case):
+    model, settings = CASES[case]
+    attempt = next_strip(model, t_max=3.0, **settings)
+    assert_linearised(attempt.strip, attempt.dynamics)
+
+
+def test_so_is_that_of_the_scaled_response():
+    attempt = next_strip(CASES["infinitesimal"][0], t_max=3.0, m0=0.1, temperature=lambda t: 15.0, tol=1e-3)
+    strip, scaled = attempt.strips
+    assert_linearised(scaled, ScaledResponse(attempt.dynamics.solved(), np.full(strip.t.size, 15.0), strip.micro))
+
+
+def test_a_new_term_is_linearised_with_no_further_code(monkeypatch):
+    def plus(name, term):
+        plain = getattr(equations, name)
+        monkeypatch.setattr(equations, name, lambda at, *rest: plain(at, *rest) + term(at, *rest))
+
+    model, settings = CASES["signal"]
+    attempt = next_strip(model, t_max=3.0, **settings)
+    plus("memory_kernel", lambda at: at.R**2 * np.exp(-at.lag - at.C))
+    plus("noise_kernel", lambda at: np.tanh(at.R * at.C))
+    plus("multiplier", lambda at, memory: np.sqrt(2 + at.m * at.C_start))
+    plus("drift_of_C", lambda at, mu, memory: at.R * at.C_past_start / (2 + at.m_past) + 2**at.C_start / mu)
+    plus("drift_of_R", lambda at, mu, memory: np.log(2 + at.C * at.m) - at.m_past * mu**2 / 10)
+    plus("drift_of_log_m", lambda at, mu, memory: at.m * mu)
+    assert_linearised(attempt.strip, attempt.dynamics)
+
+
+@pytest.mark.parametrize(
+    ("name", "equation", "words"),
+    [
+        ("drift_of_R", lambda at, mu, memory: -mu * at.R + 2 * memory.Sigma_R, "any factor into a kernel"),
+        ("noise_kernel", lambda at: at.C * at.m, "but not on z"),
+        ("noise_kernel", lambda at: np.sin(at.C), "not sin"),
+    ],
+)
+def test_a_term_that_the_method_cannot_hold_is_refused(monkeypatch, name, equation, words):
+    monkeypatch.setattr(equations, name, equation)
+    with pytest.raises(TypeError, match=words):
+        solve_dmft(CASES["signal"][0], m0=0.1, t_max=1)

@@ -1,0 +1,51 @@
+"""Newton's method on one strip."""
+
+import numpy as np
+
+from theory.dmft.collocation.jacobian import Linearisation
+from theory.dmft.collocation.linear import Preconditioner, gmres
+from theory.dmft.collocation.strip import Strip, System
+from theory.runtime.checks import FloatArray
+
+MAX_STEPS = 10
+DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
+REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
+FEW_ITERATIONS = 3  # of GMRES; after more, the preconditioner's response to the multiplier is computed again
+
+
+def solve(strip: Strip, system: System, weights: FloatArray, tol: float) -> bool:
+    """Correct the strip's unknowns until a correction is below ``tol``; returns whether that happened.
+
+    ``weights`` [field, time node, cell] says what an error of the fields counts for.
+    """
+    (_, times, nodes), linear = strip.F.shape, Linearisation(strip, system)
+    of_fields = np.repeat(weights.swapaxes(0, 1), nodes // strip.cells.size)
+    weight = np.concatenate([of_fields, np.full(times, strip.micro), np.ones(times)])
+    sweep, previous, iterations = None, np.inf, 0
+    for step in range(MAX_STEPS):
+        residual = linear.update()
+        if not np.isfinite(residual).all():
+            return False
+        if sweep is None:
+            sweep = Preconditioner(linear.J, strip.pool)
+        elif iterations > FEW_ITERATIONS:
+            sweep.update(linear.J)
+        forcing = _forcing(previous, strip.stiffness)
+        change, iterations = gmres(linear.J, sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
+        size = float(abs(change * weight).max())
+        if not size < DIVERGED + abs(strip.z[-1] - strip.z_start):
+            return False
+        strip.F -= change[: -2 * times].reshape(times, 2, nodes).swapaxes(0, 1)
+        strip.multiplier -= change[-2 * times : -times]
+        strip.z -= change[-times:]
+        if size < tol or (step and size * max(size / previous, forcing) < tol):  # the latter estimates the next one
+            return True
+        if size >= REFACTOR:
+            sweep = None
+        previous = size
+    return False
+
+
+def _forcing(previous: float, stiffness: float) -> float:
+    """The relative residual at which GMRES stops. The stiffer the strip, the larger the error that it can hide."""
+    return float(np.clip(min(max(previous**2, 1e-4), 0.3 / stiffness), 1e-5, 1e-2))

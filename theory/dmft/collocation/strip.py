@@ -1,0 +1,148 @@
+"""The unknowns of one strip, and what a system of equations may do with them."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from theory.dmft.collocation import mesh
+from theory.dmft.collocation.dual import Dual, Value, unknown
+from theory.dmft.collocation.memory import (
+    B_G,
+    DIAGONAL,
+    PRODUCTS,
+    Memory,
+    Rows,
+    add_finished_strips,
+    add_newest_strip,
+    integrate_amplitude,
+    scratch_for,
+)
+from theory.dmft.collocation.plane import FIXED_PAST, SYMMETRIC, Cells
+from theory.dmft.collocation.predictor import predict
+from theory.runtime.checks import FloatArray
+from theory.runtime.jit.pool import Pool
+
+UNDERFLOW = 1000.0  # exp of minus this is 0
+DAMPING = 0.005  # of the highest mode in t; more of it shortens the reach of a long run
+
+
+class Unknowns(NamedTuple):
+    """At the nodes (t, t′), as [time node, node]. What depends on t alone has one column."""
+
+    S: Dual
+    G: Dual
+    z: Dual
+    z_past: Dual  # z(t′)
+    S_start: Dual  # S(t, 0)
+    S_past_start: Dual  # S(t′, 0)
+
+
+class Integrals(NamedTuple):
+    """Those that the package's docstring shows. An equation adds its own as they are; any factor goes in a kernel."""
+
+    A_S: Dual
+    B_G: Dual
+    A_G: Dual
+    A_z: Dual
+
+
+class System(Protocol):
+    """Equations of the form that the package's docstring shows. Each method returns right-hand sides."""
+
+    def take(self, unknowns: Unknowns) -> None:
+        """The point at which the other methods are asked next."""
+
+    def kernels(self) -> tuple[Value, Value]:
+        """A and B."""
+
+    def multiplier(self, integrals: Integrals) -> Value: ...
+
+    def symmetric(self, multiplier: Dual, integrals: Integrals) -> Value: ...
+
+    def causal(self, multiplier: Dual, integrals: Integrals) -> Value: ...
+
+    def amplitude(self, multiplier: Dual, integrals: Integrals) -> Value | None:
+        """∂ₜz, which may leave its integral out; None holds z where it is."""
+
+
+class Strip:
+    """The strip that follows ``past``, up to ``end``. ``plane`` includes it, and is solved in place.
+
+    ``z`` is [strip, time node], with a first guess in its last row. The integral in its equation leaves out the first
+    ``forgotten`` strips. Only one strip may use a pool at a time.
+    """
+
+    def __init__(
+        self, past: mesh.Past, cells: Cells, end: float, z: FloatArray, z_start: float, forgotten: int, pool: Pool
+    ) -> None:
+        in_time, in_cell = past.plane.in_time, past.plane.in_cell
+        times, nodes = in_time.nodes.size, cells.size * in_cell.nodes.size
+        dt = (end - past.plane.end) * in_time.nodes
+        self.at = at = mesh.nodes(cells, in_cell, dt)
+        self.F_start, guess = predict(past, cells, dt, at)
+        self.plane = plane = past.plane.extended(end, cells, guess)
+        self.F, self.multiplier = plane.F[:, :, -nodes:], np.zeros(times)
+        self.all_z, self.z, self.z_start, self.forgotten = z, z[-1], z_start, forgotten
+        self.cells, self.micro, self.pool = cells, past.micro, pool
+        self.zone = int((cells["speed"] < FIXED_PAST).sum()) * in_cell.nodes.size  # the nodes that move in t′
+        self.t = past.plane.end + dt
+        self.rows = Rows(dt, np.column_stack([np.zeros(times), at.lag]), np.column_stack([self.t, at.past]))
+
+        # The slope includes the jump between the start of the strip and its polynomial, as Radau IIA does. In long
+        # strips that jump gets more weight, or the highest mode in t, which little else restrains, would resonate.
+        self.stiffness = dt[-1] / past.micro
+        jump = -np.outer(in_time.derivative[:, 0], in_time.basis(np.zeros(())))
+        self.d_dt = (in_time.derivative[:, 1:] + DAMPING * np.sqrt(self.stiffness) * jump) / dt[-1]
+        self.upwind = at.drift[..., None] * np.tile(in_cell.derivative, (cells.size, 1))
+
+        # A function of one time at t′: a part from the finished strips, plus past_basis times its values in this one.
+        home, x = plane.locate(at.past)
+        basis, is_new = in_time.basis(x), (home == len(z) - 1)[..., None]
+        self.past_basis, old_basis = basis * is_new, basis * ~is_new
+        S_start = plane.F[SYMMETRIC][:, plane.first[1:] * in_cell.nodes.size - 1].T
+        self._old_z, self._old_S_start = (np.vecdot(old_basis, series[home]) for series in (z, S_start))
+
+        self.work = scratch_for(plane)
+        self.finished = pool.take("finished", times, nodes + 1, PRODUCTS, nodes)  # their part of Memory.row
+        self.finished[:] = 0
+        add_finished_strips(plane, self.rows, self.zone, self.finished, self.work)
+
+    def unknowns(self) -> Unknowns:
+        S, G = self.F
+        values = {"S": S, "G": G, "z": self.z[:, None], "S_start": S[:, -1:]}
+        values["z_past"] = self._old_z + self.past_basis @ self.z
+        values["S_past_start"] = self._old_S_start + self.past_basis @ S[:, -1]
+        return Unknowns(**{name: unknown(name, value) for name, value in values.items()})
+
+    def inflow(self) -> FloatArray:
+        """The fields on each cell's inner edge, from the cell nearer the diagonal. Slopes in the lag start there."""
+        per_cell = self.plane.in_cell.nodes.size
+        return np.concatenate([np.ones((2, self.t.size, 1)), self.F[:, :, per_cell - 1 : -1 : per_cell]], axis=2)
+
+    def slopes_in_time(self) -> FloatArray:
+        """∂ₜ of the fields at fixed t′: the change at a moving node, and the part that its motion brings."""
+        times, per_cell = self.t.size, self.plane.in_cell.nodes.size
+        rise = self.F.reshape(2, times, -1, per_cell) - self.inflow()[..., None]
+        across = self.at.drift * (rise @ self.plane.in_cell.derivative[:, 1:].T).reshape(self.F.shape)
+        return np.asarray(self.d_dt @ (self.F - self.F_start[:, None]) + across)
+
+    def remembered_z(self) -> FloatArray:
+        z = self.all_z.copy()
+        z[: self.forgotten] = self.z.min() - UNDERFLOW
+        return z
+
+    def against_amplitude(self, z: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The two results of `integrate_amplitude`."""
+        _, times, nodes = self.F.shape
+        value, slope = np.zeros((times, nodes)), np.zeros((times, times, nodes))
+        integrate_amplitude(self.plane, self.rows.dt, z, self.work, value, slope)
+        return value, slope
+
+    def against_causal(self, kernel: FloatArray) -> FloatArray:
+        """∫₀ᵗ kernel(t, s) G(t, s) ds at each time node."""
+        _, times, nodes = self.F.shape
+        diagonal = Memory(
+            np.zeros((times, 1, PRODUCTS, nodes)), np.zeros((times, 1, 2, nodes)), np.zeros((times, 1, 0))
+        )
+        add_newest_strip(self.plane, self.rows, np.zeros((2, times, nodes)), diagonal, self.work)
+        return np.asarray(np.vecdot(diagonal.row[:, DIAGONAL, B_G], kernel))

@@ -1,0 +1,79 @@
+"""The DMFT equations of Langevin dynamics on the sphere, for t > t′, with C(t, t) = R(t, t) = 1.
+
+This is the only place where the solver meets them. To add a term, write it here with + − × / ** and NumPy's exp, log,
+sqrt and tanh: the derivatives for Newton's method follow by themselves. An integral of `Memory` is added as it is, so a
+factor under or before it goes into a kernel. The memory kernel and the drift of R stay proportional to R.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from theory.dmft.collocation.dual import Value
+
+
+class Point(NamedTuple):
+    """What is known at a pair of times (t, t′). A kernel may use C and R, and whatever is no unknown."""
+
+    t: Value
+    lag: Value  # t − t′
+    C: Value
+    R: Value
+    m: Value  # m(t); 0 for an infinitesimal overlap
+    m_past: Value  # m(t′)
+    C_start: Value  # C(t, 0)
+    C_past_start: Value  # C(t′, 0)
+    temperature: Value
+    start_beta: float  # 1/T₀ of a start from equilibrium; 0 for a uniform start
+    Q: Callable[..., Value]  # Q(q, derivative), with the weights w_k(t) w_k(t′)
+    Q_start: Callable[..., Value]  # the same at t′ = 0
+    P: Callable[..., Value]  # P(m, derivative), with the weights w_k(t)
+    pull: Callable[..., Value]  # P′(m)/m, which stays finite at m = 0
+
+
+class Memory(NamedTuple):
+    """The integrals over the past. In the equation of μ they are taken at t′ = t."""
+
+    Sigma_C: Value  # ∫₀ᵗ Σ(t,s) C(s,t′) ds
+    D_R: Value  # ∫₀^t′ D(t,s) R(t′,s) ds
+    Sigma_R: Value  # ∫_t′^t Σ(t,s) R(s,t′) ds
+    Sigma_m: Value  # ∫₀ᵗ Σ(t,s) m(s) ds / m(t)
+
+
+def memory_kernel(at: Point) -> Value:
+    """Σ(t, t′)."""
+    return at.R * at.Q(at.C, 2)
+
+
+def noise_kernel(at: Point) -> Value:
+    """D(t, t′)."""
+    return at.Q(at.C, 1)
+
+
+def start_force(at: Point) -> Value:
+    """D(t, 0)/T₀, with which a start from equilibrium holds on to x(0)."""
+    return at.start_beta * at.Q_start(at.C_start, 1) if at.start_beta else 0.0
+
+
+def drift_of_C(at: Point, mu: Value, memory: Memory) -> Value:
+    """∂ₜC(t, t′)."""
+    return -mu * at.C + at.P(at.m, 1) * at.m_past + memory.Sigma_C + memory.D_R + start_force(at) * at.C_past_start
+
+
+def drift_of_R(at: Point, mu: Value, memory: Memory) -> Value:
+    """∂ₜR(t, t′)."""
+    return -mu * at.R + memory.Sigma_R
+
+
+def drift_of_log_m(at: Point, mu: Value, memory: Memory) -> Value:
+    """∂ₜm(t)/m(t)."""
+    return -mu + at.pull(at.m) + memory.Sigma_m
+
+
+def multiplier(at: Point, memory: Memory) -> Value:
+    """μ(t), which holds C(t, t) = 1."""
+    return at.temperature + at.P(at.m, 1) * at.m + memory.Sigma_C + memory.D_R + start_force(at) * at.C_start
+
+
+def energy(at: Point, D_R: Value) -> Value:
+    """H/N. It is that of the unweighted loss, so here ``at`` and the integral of D R carry no weights w_k(t)."""
+    return -at.P(at.m) - D_R - at.start_beta * at.Q_start(at.C_start)

@@ -1,0 +1,90 @@
+"""Following the overlap over any range of sizes.
+
+The equation of ln|m| weighs R(t, s) by m(s)/m(t), so while m decays R must be known to ever more digits. The mesh sees
+to that through a first fall. Under constant controls m cannot return from deeper down, and counts as 0. A schedule can
+bring it back, so then the weighted response is solved for as an unknown of its own, which stays of order 1. Once m has
+risen far enough, what came before the fall no longer feeds it, and the plain equation serves again.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from theory.dmft.collocation import mesh
+from theory.dmft.collocation.plane import CAUSAL, Cells
+from theory.dmft.collocation.predictor import power_law_time
+from theory.dmft.history import History
+from theory.runtime.checks import FloatArray
+
+DEEP_FALL, SAFE_RISE = 7.0, 2.0  # of ln|m|, each beyond ln(1/tol)
+RESPONSE_WIDTH = 4.0  # in shortest time scales: R's error over such a width counts like an error of C
+
+
+def growth_rate(history: History) -> float:
+    """d ln|m|/dt at the end of the run."""
+    if not history.end or not history.has_overlap:
+        return 0.0
+    before, plane = history.z[-2, -1] if len(history.z) > 1 else history.z_start, history.plane
+    return float(plane.in_time.derivative[-1, 1:] @ (history.z[-1] - before) / (plane.t[-1] - plane.t[-2]))
+
+
+def predicted(history: History, dt: FloatArray) -> FloatArray:
+    """ln|m| at the times dt past the end: halfway between a power of t and an exponential."""
+    past = history.pasts[0]
+    rate = growth_rate(history) if history.end > past.jumps[-1] else 0.0
+    return history.z_end + rate * (power_law_time(past, dt) + dt) / 2
+
+
+def longest_step(history: History, tol: float) -> float:
+    """The longest step in which a growing overlap cannot surprise the rest of the system."""
+    rate, z = growth_rate(history), history.z_end
+    if rate <= 0:
+        return math.inf
+    # m² is a spike at the end of a long step, which the step's quadrature counts for too long.
+    unfelt = 0.5 * math.log(tol / (1 + abs(z))) - 0.5
+    return max(unfelt - z, -0.33 * z, 0.5) / rate
+
+
+def error_weights(history: History, cells: Cells, t: FloatArray, far_past: FloatArray) -> FloatArray:
+    """What an error in C or in R counts for, as [field, ..., cell]. R matters through its integrals."""
+    of_R = (1 + cells["width"] / (RESPONSE_WIDTH * history.micro)) * np.ones(far_past.shape)
+    if history.has_overlap and history.scaled_R is None:
+        of_R *= np.exp(np.maximum(_fall(history, t, far_past), 0))
+    return np.array([np.ones(of_R.shape), of_R])
+
+
+def followed(history: History, tol: float, *, constant: bool) -> History:
+    """The history, ready to follow the overlap into the next strip."""
+    if not history.has_overlap:
+        return history
+    if history.scaled_R is not None:
+        return _left_fall(history, SAFE_RISE - math.log(tol))
+    peak = history.z[history.forgotten :].max(initial=-math.inf if history.forgotten else history.z_start)
+    if peak - history.z_end <= DEEP_FALL - math.log(tol):
+        return history
+    return replace(history, overlap_until=history.end) if constant else replace(history, scaled_R=_scaled(history))
+
+
+def _fall(history: History, t: FloatArray, past: FloatArray) -> FloatArray:
+    """ln[m(t′)/m(t)], with t′ along a last axis. A time that is forgotten counts as the first that is not."""
+    since = history.plane.t[history.forgotten]
+    then, now = (history.read(history.z, np.maximum(time, since)) for time in (past, t[..., None]))
+    return then - now
+
+
+def _scaled(history: History) -> FloatArray:
+    plane, falls = history.plane, []
+    for strip, cells in enumerate(np.split(plane.cells, plane.first[1:-1])):
+        dt = (plane.t[strip + 1] - plane.t[strip]) * plane.in_time.nodes
+        falls.append(_fall(history, plane.t[strip] + dt, mesh.nodes(cells, plane.in_cell, dt).past))
+    return np.asarray(plane.F[CAUSAL] * np.exp(np.hstack(falls)))
+
+
+def _left_fall(history: History, rise: float) -> History:
+    """Forget the strips up to the last in which m was larger than now, if it has been smaller by ``rise`` since."""
+    larger = np.flatnonzero(history.z.max(axis=1) > history.z_end)
+    forgotten = max(history.forgotten, int(larger.max(initial=-1)) + 1)
+    if history.z_end - history.z[forgotten:].min(initial=math.inf) < rise:
+        return history
+    return replace(history, scaled_R=None, forgotten=forgotten)
