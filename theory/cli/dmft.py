@@ -77,7 +77,8 @@ def run(arguments: Namespace) -> None:
         ]
         names = max(gaps, key=len)
         lines = [
-            [value] * len(lead) + [f"{gap.get(x, 0):.1e}" for x in names] for value, gap in zip(done, gaps, strict=True)
+            [value] * len(lead) + [f"{gap[x]:.1e}" if x in gap else "-" for x in names]
+            for value, gap in zip(done, gaps, strict=True)
         ]
         print("Largest differences from a run of higher order", table([*lead, *names], lines), sep="\n")
     if failures:

@@ -9,6 +9,7 @@ import numpy as np
 
 _NAMES = {name: getattr(np, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh", "abs", "pi")}
 _NAMES |= {"min": min, "max": max}
+_GLOBALS = {"__builtins__": {}, **_NAMES}
 _SYNTAX = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.Load)
 _OPERATORS = (ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
 
@@ -21,8 +22,7 @@ class Formula:
 
     def __call__(self, t: float) -> float:
         try:
-            with np.errstate(all="ignore"):  # 1/(1 + exp(t)) is 0 for large t, and the solver refuses a NaN
-                return float(eval(_compiled(self.text), {"__builtins__": {}, **_NAMES}, {"t": np.float64(t)}))
+            return float(eval(_compiled(self.text), _GLOBALS, {"t": np.float64(t)}))
         except (ArithmeticError, TypeError) as error:
             raise ValueError(f"The formula {self.text!r} fails at t = {t:g}: {error}.") from None
 
@@ -46,4 +46,5 @@ def schedule(text: str) -> float | Formula:
     try:
         return float(text)
     except ValueError:
-        return Formula(text) if "t" in _compiled(text).co_names else Formula(text)(0.0)
+        with np.errstate(all="ignore"):  # the solver refuses a NaN
+            return Formula(text) if "t" in _compiled(text).co_names else Formula(text)(0.0)

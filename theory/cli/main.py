@@ -68,7 +68,9 @@ def _dmft_flags(parser: Parser) -> None:
     add("--start-temperature", type=float, nargs="+", metavar="T", help="start from equilibrium")
     add("--weights", nargs="+", metavar="K:F", help="multiply the order-K loss by a formula in t")
     add("--annealing", type=float, nargs=2, metavar=("STRENGTH", "TAU"), help="add STRENGTH exp(-t/TAU) to deltap")
-    add("--breakpoints", type=float, nargs="+", metavar="TIME", help="where a formula jumps")
+    add(
+        "--breakpoints", type=float, nargs="*", metavar="TIME", help="where a formula jumps; none says that it does not"
+    )
 
     add = parser.add_argument_group("run").add_argument
     add("--t-max", type=float, help="end of the run (default: the last of --times, or 1000)")

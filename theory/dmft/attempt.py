@@ -80,8 +80,7 @@ class Attempt:
         return Errors(float(inner), float(in_time[edge:].max()), in_cells / order.cell_tol)
 
     def _weights(self) -> FloatArray:
-        strip, per_cell = self.strip, self.strip.plane.in_cell.nodes.size
-        return overlap.error_weights(self.history, strip.cells, strip.t, strip.at.past[:, per_cell - 1 :: per_cell])
+        return overlap.error_weights(self.history, self.strip.cells, self.strip.t, self.strip.at.past)
 
     def _in_turns(self, tol: float) -> bool:
         """C and R at given m; then the scaled response, and m from that; again until m no longer matters."""

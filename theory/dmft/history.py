@@ -80,3 +80,12 @@ class History:
     def read(self, series: FloatArray, t: FloatArray) -> FloatArray:
         """A function of one time, at any times in the run."""
         return self.plane.read(series, t)
+
+    def z_parts(self) -> tuple[FloatArray, FloatArray]:
+        """ln|m| = start + x · slope(x) in each strip. It passes through the strip's start, so it is continuous."""
+        starts = np.append(self.z_start, self.z[:-1, -1])
+        return starts, (self.z - starts[:, None]) / self.plane.in_time.nodes
+
+    def z_at(self, t: FloatArray) -> FloatArray:
+        (starts, slopes), (strip, x) = self.z_parts(), self.plane.locate(t)
+        return np.asarray(starts[strip] + x * np.vecdot(slopes[strip], self.plane.in_time.basis(x)))

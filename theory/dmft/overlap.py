@@ -12,12 +12,13 @@ from dataclasses import replace
 import numpy as np
 
 from theory.dmft.collocation import mesh
-from theory.dmft.collocation.plane import CAUSAL, Cells
+from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
 from theory.dmft.collocation.predictor import power_law_time
 from theory.dmft.history import History
 from theory.runtime.checks import FloatArray
 
 DEEP_FALL, SAFE_RISE = 7.0, 2.0  # of ln|m|, each beyond ln(1/tol)
+NO_FALL = 1e-3  # a fall that changes no weight
 RESPONSE_WIDTH = 4.0  # in shortest time scales: R's error over such a width counts like an error of C
 
 
@@ -46,12 +47,29 @@ def longest_step(history: History, tol: float) -> float:
     return max(unfelt - z, -0.33 * z, 0.5) / rate
 
 
-def error_weights(history: History, cells: Cells, t: FloatArray, far_past: FloatArray) -> FloatArray:
-    """What an error in C or in R counts for, as [field, ..., cell]. R matters through its integrals."""
-    of_R = (1 + cells["width"] / (RESPONSE_WIDTH * history.micro)) * np.ones(far_past.shape)
-    if history.has_overlap and history.scaled_R is None:
-        of_R *= np.exp(np.maximum(_fall(history, t, far_past), 0))
+def error_weights(history: History, cells: Cells, t: FloatArray, past: FloatArray) -> FloatArray:
+    """What an error in C or in R counts for, as [field, ..., cell], given t′ at the points [..., cell × point].
+
+    R matters through its integrals.
+    """
+    of_R = (1 + cells["width"] / (RESPONSE_WIDTH * history.micro)) * np.ones((*t.shape, 1))
+    if _weighs_R(history):
+        of_R *= np.exp(_fall(history, t, past).reshape(*of_R.shape, -1).max(axis=-1, initial=0))
     return np.array([np.ones(of_R.shape), of_R])
+
+
+def last_row(
+    history: History, cells: Cells, lag: FloatArray, past: FloatArray, *, constant: bool
+) -> tuple[FloatArray, FloatArray]:
+    """For the mesh: C, R and any scaled response at the end of the run, with the weights of their errors."""
+    end = np.array(history.end)
+    rows = [values_at(one.plane, end, lag, past) for one in history.pasts]
+    weights = [error_weights(history, cells, end, past.ravel())] * len(rows)
+    if _weighs_R(history) and not constant:  # the cells must hold the scaled response by the time that it takes over
+        fall = _fall(history, end, past)
+        rows.append(rows[0][CAUSAL:] * np.exp(fall))
+        weights.append(weights[0][CAUSAL:] * np.exp(-fall.max(axis=-1, initial=0)) * (fall.max() > DEEP_FALL))
+    return np.concatenate(rows), np.concatenate(weights)
 
 
 def followed(history: History, tol: float, *, constant: bool) -> History:
@@ -66,10 +84,16 @@ def followed(history: History, tol: float, *, constant: bool) -> History:
     return replace(history, overlap_until=history.end) if constant else replace(history, scaled_R=_scaled(history))
 
 
+def _weighs_R(history: History) -> bool:
+    z = history.z[history.forgotten :].ravel()
+    has_fallen = (np.maximum.accumulate(z) - z).max(initial=0) > NO_FALL
+    return bool(history.has_overlap and history.scaled_R is None and has_fallen)
+
+
 def _fall(history: History, t: FloatArray, past: FloatArray) -> FloatArray:
     """ln[m(t′)/m(t)], with t′ along a last axis. A time that is forgotten counts as the first that is not."""
     since = history.plane.t[history.forgotten]
-    then, now = (history.read(history.z, np.maximum(time, since)) for time in (past, t[..., None]))
+    then, now = (history.z_at(np.maximum(time, since)) for time in (past, t[..., None]))
     return then - now
 
 

@@ -195,7 +195,8 @@ def _schedule(name: str, value: Any) -> Schedule:
 def _sample(name: str, schedule: Schedule, t: FloatArray) -> FloatArray:
     if not callable(schedule):
         return np.full(t.size, schedule)
-    values = list(map(schedule, t.tolist()))
+    with np.errstate(all="ignore"):  # 1/(1 + exp(t)) is 0 for large t, and a NaN is refused below
+        values = list(map(schedule, t.tolist()))
     try:
         return checks.numbers(name, values, least=0).reshape(t.size)
     except ValueError:  # once more, to name the time

@@ -15,22 +15,50 @@ from theory.dmft.history import History
 from theory.model import Model
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.runtime.io.result import Result
+from theory.runtime.io.result import Result, Variable
+
+BEFORE = 1e-8  # two runs are compared so much before each time, since they may place a jump a rounding error apart
+MOST_SECOND_TIMES = 200  # in a Dataset
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Solution(Result):
-    """The dynamics at N = ∞. Methods take scalars or arrays that broadcast, and refuse times outside the run."""
+    """The dynamics at N = ∞, as `solve_dmft` returns it.
+
+    Its methods take numbers or arrays that broadcast, and raise ``ValueError`` for a time outside the run.
+
+    Attributes
+    ----------
+    model, m0, infinitesimal, tol, extra_order
+        As given to `solve_dmft`.
+    temperature : float or None
+        None if it was a function of time; see `temperature_at`.
+    weighted_orders : tuple of int
+        The orders that had a weight.
+    declared_breakpoints : tuple of float
+        Those that were given; see also `breakpoints`.
+    start_temperature : float
+        Infinite for a uniform start.
+    order, history
+        The solver's discretisation and its polynomials, which the methods read.
+
+    Examples
+    --------
+    >>> import theory
+    >>> run = theory.solve_dmft(theory.MixedSpin({2: 0.5}), t_max=1)
+    >>> round(float(run.mu(1)), 5)  # 2 I₂(4t)/I₁(4t)
+    1.31609
+    """
 
     model: Model
-    temperature: float | None  # None if it was a function of time; see temperature_at
+    temperature: float | None
     m0: float
     infinitesimal: bool
     tol: float
     extra_order: int
     weighted_orders: tuple[int, ...]
     declared_breakpoints: tuple[float, ...]
-    start_temperature: float  # infinite for a uniform start
+    start_temperature: float
     order: Order
     history: History
 
@@ -45,26 +73,69 @@ class Solution(Result):
         return self.history.jumps[1:].copy()
 
     def m(self, t: ArrayLike) -> FloatArray:
-        """The overlap with the signal, with its sign. It is 0 where it has decayed too far for `log_m`."""
+        """The overlap with the signal.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            With its sign. It is 0 beyond `growth_known_until`, where it lies far below ``tol``.
+        """
         t = self._times("t", t)
         if not self.m0:
             return np.zeros(t.shape)[()]
-        size = np.where(t <= self.history.overlap_until, np.exp(np.minimum(self._z(t), 0)), 0.0)
+        size = np.where(t <= self.history.overlap_until, np.exp(np.minimum(self.history.z_at(t), 0)), 0.0)
         return np.where(t == 0, self.m0, math.copysign(1, self.m0) * size + 0.0)[()]
 
     def log_m(self, t: ArrayLike) -> FloatArray:
-        """ln|m|, which is −inf throughout if m0 = 0."""
+        """ln|m|, which keeps its digits where m is too small for a float.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            −inf throughout if m0 = 0.
+
+        Raises
+        ------
+        ValueError
+            For a time beyond `growth_known_until`.
+        """
         if not self.m0:
             return np.full(self._times("t", t).shape, -np.inf)[()]
         return self.log_growth(t) + self.history.z_start
 
     @property
     def growth_known_until(self) -> float:
-        """The last time for `log_growth`: the end of the run, unless m has decayed too far by then or is absent."""
+        """The last time for `log_growth`: the end, unless m is absent or has decayed for good at constant controls."""
         return min(self.history.overlap_until, self.history.end)
 
     def log_growth(self, t: ArrayLike) -> FloatArray:
-        """ln[m(t)/m(0)], also for an infinitesimal overlap."""
+        """The growth of the overlap, also of an infinitesimal one.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            ln[m(t)/m(0)].
+
+        Raises
+        ------
+        ValueError
+            If the run follows no overlap, or for a time beyond `growth_known_until`.
+        """
         t = self._times("t", t)
         if not self.growth_known_until:
             raise ValueError("The run has no overlap to follow; solve it with m0 other than 0, or infinitesimal=True.")
@@ -73,47 +144,154 @@ class Solution(Result):
                 f"t must be at most {self.growth_known_until:.12g}: by then m has decayed too far for its logarithm "
                 "to be known."
             )
-        return (self._z(t) - self.history.z_start)[()]
+        return (self.history.z_at(t) - self.history.z_start)[()]
 
     def exponent(self, t: ArrayLike, *, window: float = 2.0) -> FloatArray:
-        """The local exponent d ln|m|/d ln t, as its mean over [t/window, t]."""
+        """The local exponent d ln|m|/d ln t.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+        window : float, default 2
+            Above 1. The exponent is averaged over [t/window, t].
+
+        Returns
+        -------
+        float or array
+            ln[m(t)/m(t/window)] / ln(window).
+
+        Raises
+        ------
+        ValueError
+            As `log_growth` does.
+        """
         t, window = self._times("t", t), checks.number("window", window, above=1)
         return (self.log_growth(t) - self.log_growth(t / window)) / math.log(window)
 
     def mu(self, t: ArrayLike) -> FloatArray:
-        """The Lagrange multiplier that holds the sphere. At a jump of the protocol, its value just before."""
+        """The Lagrange multiplier μ that holds the sphere.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            It includes the temperature. At a jump of the protocol it is the value just before.
+        """
         return self._read(self.history.mu, t)
 
     def energy(self, t: ArrayLike) -> FloatArray:
-        """H/N of the unweighted loss, with the signal's part −P(m)."""
+        """The energy of the unweighted loss.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            H/N, with the signal's part −P(m).
+        """
         return self._read(self.history.energy, t)
 
     def temperature_at(self, t: ArrayLike) -> FloatArray:
+        """The temperature of the bath.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            The schedule, as the run has followed it.
+        """
         return self._read(self.history.controls[:, 0], t)
 
     def tolerance(self, t: ArrayLike) -> FloatArray:
-        """The tolerance in force at t: ``tol``, or the noise that long aging has raised above it."""
+        """The tolerance in force.
+
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            ``tol``, or the noise that long aging has raised above it, which is at most 1e-4.
+        """
         return np.maximum(self.tol, self.history.noise[self.history.plane.locate(self._times("t", t))[0]])
 
     def C(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
-        """The correlation x(t)·x(s)/N."""
+        """The correlation.
+
+        Parameters
+        ----------
+        t, s : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            x(t)·x(s)/N, which is symmetric.
+        """
         t, s = self._pair(t, s)
         return self._field(SYMMETRIC, np.maximum(t, s), np.minimum(t, s))[()]
 
     def R(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
-        """The response of x(t) to a kick at time s: 1 for s = t, and 0 for s > t."""
+        """The response of x(t) to a kick at the time s.
+
+        Parameters
+        ----------
+        t, s : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            1 for s = t, and 0 for s > t.
+        """
         t, s = self._pair(t, s)
         return np.where(s > t, 0.0, self._field(CAUSAL, t, np.minimum(t, s)))[()]
 
     def chi(self, t: ArrayLike, s: ArrayLike) -> FloatArray:
-        """The integrated response ∫ₛᵗ R(t, u) du to a field that is on from time s; 0 for s ≥ t."""
+        """The response of x(t) to a field that is on from the time s.
+
+        Parameters
+        ----------
+        t, s : float or array
+            Times within the run.
+
+        Returns
+        -------
+        float or array
+            ∫ₛᵗ R(t, u) du; 0 for s ≥ t.
+        """
         t, s = self._pair(t, s)
         plane, out = self.history.plane, np.empty(t.size)
         integrate_causal(plane, t.flatten(), (t - s).flatten(), table_of_cuts(plane), out)
         return out.reshape(t.shape)[()]
 
     def fluctuation_dissipation(self, t: float) -> tuple[FloatArray, FloatArray]:
-        """C(t, s) and χ(t, s) as s runs from t down to 0. In equilibrium they lie on the line χ = (1 − C)/T."""
+        """The points of a fluctuation-dissipation plot. In equilibrium they lie on the line χ = (1 − C)/T.
+
+        Parameters
+        ----------
+        t : float
+            A time within the run.
+
+        Returns
+        -------
+        C, chi : array
+            C(t, s) and χ(t, s), as s runs from t down to 0.
+        """
         t = float(self._times("t", checks.number("t", t)))
         near = self.history.micro * np.expm1(np.linspace(0, math.log1p(t / 2 / self.history.micro), 150))
         strips = np.linspace(self.history.plane.t[:-1], self.t, 4)
@@ -121,9 +299,19 @@ class Solution(Result):
         return self.C(t, s), self.chi(t, s)
 
     def effective_temperature(self, t: ArrayLike, *, window: tuple[float, float] = (0.25, 0.75)) -> FloatArray:
-        """−ΔC/Δχ on the fluctuation-dissipation plot at t, between two values of s/t.
+        """Minus the inverse slope of the fluctuation-dissipation plot.
 
-        It is NaN where the response in that window is too small to be known, as in equilibrium at long lags.
+        Parameters
+        ----------
+        t : float or array
+            Times within the run.
+        window : pair of float, default (0.25, 0.75)
+            The two rising values of s/t between which the slope is taken.
+
+        Returns
+        -------
+        float or array
+            −ΔC/Δχ. It is NaN where the response in the window is too small to be known, as in equilibrium.
         """
         t, ends = self._times("t", t), checks.numbers("window", window, least=0, most=1)
         if ends.shape != (2,) or not ends[0] < ends[1]:
@@ -134,12 +322,23 @@ class Solution(Result):
         return ((self.C(t, late) - self.C(t, early)) / np.where(known, response, np.nan))[()]
 
     def time_to(self, m: float) -> float:
-        """The first time at which |m(t)| ≥ m, or infinity if the run has none."""
+        """The first time at which the overlap reaches a level.
+
+        Parameters
+        ----------
+        m : float
+            The level of |m|, above 0 and at most 1.
+
+        Returns
+        -------
+        float
+            Infinite if the run never gets there.
+        """
         level = math.log(checks.number("m", m, above=0, most=1))
         if not self.m0 or self.history.z_start >= level:
             return 0.0 if self.m0 else math.inf
         history, rule = self.history, self.history.plane.in_time
-        starts, slopes = self._z_parts()
+        starts, slopes = history.z_parts()
         series = slopes @ rule.legendre.T
         for strip in np.flatnonzero(starts + abs(series).sum(axis=1) >= level):  # no Legendre polynomial exceeds 1
             z = starts[strip] - level + Legendre(series[strip], (0, 1)) * Legendre.identity((0, 1))
@@ -151,14 +350,25 @@ class Solution(Result):
         return math.inf
 
     def difference(self, other: Solution) -> dict[str, float]:
-        """The largest gaps between two runs, over the part of the plane that both cover; for ln|m|, relative.
+        """The largest gaps between two runs. Against the same run with ``extra_order=1``, they measure its error.
 
-        Against the same run with ``extra_order=1``, this measures the error.
+        Parameters
+        ----------
+        other : Solution
+            It is compared over the part of the plane that both cover.
+
+        Returns
+        -------
+        dict
+            The gap in each of m, mu, energy, C and R, and the relative one in log_m if both runs know it.
         """
+        if not isinstance(other, Solution):
+            raise ValueError(f"other must be a run of solve_dmft, not {other!r}.")
         end = min(self.history.end, other.history.end)
         ends = np.unique(np.minimum(self.history.plane.t, end))
         t = np.linspace(ends[:-1], ends[1:], 8, endpoint=False).T.ravel()
-        t, cuts = np.append(t, end), np.append(t[:: 1 + t.size // 150], 0.0)
+        t = np.append(t, end) * (1 - BEFORE)
+        cuts = t[:: 1 + t.size // 150]
         s = np.clip(np.hstack([np.tile(cuts, (t.size, 1)), t[:, None] - cuts]), 0, t[:, None])
         gaps = {name: getattr(self, name)(t) - getattr(other, name)(t) for name in ("m", "mu", "energy")}
         gaps |= {name: getattr(self, name)(t[:, None], s) - getattr(other, name)(t[:, None], s) for name in "CR"}
@@ -166,6 +376,26 @@ class Solution(Result):
             ours, theirs = (run.log_growth(t[t <= until]) + run.history.z_start for run in (self, other))
             gaps["log_m"] = (ours - theirs) / np.maximum(abs(theirs), 1)
         return {name: float(abs(gap).max()) for name, gap in gaps.items()}
+
+    def _variables(self) -> dict[str, Variable]:
+        """At the ends of the strips."""
+        t = self.t
+        s = np.append(0.0, t[:: -math.ceil(t.size / MOST_SECOND_TIMES)][::-1])
+        known, series = np.where(t <= self.growth_known_until, 0.0, np.nan), {"t": t, "m": self.m(t)}
+        if self.growth_known_until:
+            series["log_m" if self.m0 else "log_growth"] = self.history.z_at(t) + known
+        series |= {"mu": self.mu(t), "energy": self.energy(t), "tolerance": self.tolerance(t)}
+        if self.temperature is None:
+            series["temperature"] = self.temperature_at(t)
+        for n, k in enumerate(self.weighted_orders, start=1):
+            series[f"weight_{k}"] = self._read(self.history.controls[:, n], t)
+        planes = {
+            name: Variable(("t", "s"), getattr(self, name)(t[:, None], s), apart=True) for name in ("C", "R", "chi")
+        }
+        return {name: Variable(("t",), x) for name, x in series.items()} | planes | {"s": Variable(("s",), s)}
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: x for name, x in super()._settings().items() if name not in ("order", "history")}
 
     def __repr__(self) -> str:
         end, heat = self.history.end, "scheduled" if self.temperature is None else f"{self.temperature:g}"
@@ -192,13 +422,3 @@ class Solution(Result):
 
     def _field(self, field: int, t: FloatArray, s: FloatArray) -> FloatArray:
         return np.where(t == s, 1.0, values_at(self.history.plane, t, np.asarray(t - s), np.asarray(s))[field])
-
-    def _z_parts(self) -> tuple[FloatArray, FloatArray]:
-        """ln|m| = start + x · slope(x) in each strip. It passes through the strip's start, so it is continuous."""
-        history = self.history
-        starts = np.append(history.z_start, history.z[:-1, -1])
-        return starts, (history.z - starts[:, None]) / history.plane.in_time.nodes
-
-    def _z(self, t: FloatArray) -> FloatArray:
-        (starts, slopes), (strip, x) = self._z_parts(), self.history.plane.locate(t)
-        return np.asarray(starts[strip] + x * self.history.read(slopes, t))

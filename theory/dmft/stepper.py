@@ -36,10 +36,10 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     noise = past.noise.max(initial=fresh_noise)
     even_step = _self_similar_step(past, t_max) if fresh_noise and order.quiet else 0.0
     shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
-    order = order.loosened(noise)
+    order, constant = order.loosened(noise), problem.probes.protocol.constant
     mesher = mesh.Mesher(
-        pasts=past.pasts,
-        weights=partial(overlap.error_weights, past),
+        past=past.pasts[0],
+        last_row=partial(overlap.last_row, past, constant=constant),
         order=order,
         zone_per_step=past.zone_per_step,
         self_similar=bool(even_step),
@@ -67,7 +67,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         else:
             proposal = _rescaled(step, in_time, order, most_growth)
             done = replace(
-                overlap.followed(attempt.history, order.cell_tol, constant=problem.probes.protocol.constant),
+                overlap.followed(attempt.history, order.cell_tol, constant=constant),
                 next_step=max(proposal, h) if step < h and in_time < 1 else proposal,  # if only a stop cut it short
                 zone_per_step=_zone_per_step(attempt.strip, inner, outer),
             )

@@ -14,7 +14,7 @@ from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
 from theory.runtime.io import files
-from theory.runtime.io.result import Result
+from theory.runtime.io.result import Result, Variable
 from theory.runtime.io.tables import table
 from theory.runtime.jobs.workers import Workers
 
@@ -26,8 +26,27 @@ MIN_POINTS = 4
 class EscapeTimes(Result):
     """The first times at which |m| = level, and the fit t = amplitude · (1/Δ₂ − divergence)^(−exponent).
 
-    The divergence lies below the threshold of exponential growth, by an amount that depends on m0 and on the range
-    of the fit, because m also grows as a power of t. It therefore has no error bar.
+    Attributes
+    ----------
+    p, deltap, temperature, m0, level, t_max
+        As given to `escape_times`.
+    snr : array
+        The rising values of 1/Δ₂.
+    times : array
+        Infinite without an escape by t_max, and NaN if the run failed. Neither enters the fit.
+    notes : tuple of str
+        For each time that is not finite, why.
+    divergence, exponent, amplitude : float
+        The fit. It describes these times and is no threshold: m also grows as a power of t, so the divergence lies
+        below the threshold by an amount that depends on m0 and on the range.
+    measured : Threshold or None
+        The threshold itself, unless `measure_threshold` declined.
+
+    Examples
+    --------
+    >>> result = escape_times(3, deltap=1.0, m0=0.01, snr=[2.5, 3, 4, 6])
+    >>> result.divergence < result.measured.snr
+    True
     """
 
     p: int
@@ -37,12 +56,15 @@ class EscapeTimes(Result):
     level: float
     t_max: float
     snr: FloatArray
-    times: FloatArray  # infinite without an escape by t_max, NaN if the run failed; neither enters the fit
-    notes: tuple[str, ...]  # why a time is not finite
+    times: FloatArray
+    notes: tuple[str, ...]
     divergence: float
     exponent: float
     amplitude: float
-    measured: Threshold | None  # from measure_threshold, unless that declined
+    measured: Threshold | None
+
+    def _variables(self) -> dict[str, Variable]:
+        return {name: Variable(("snr",), getattr(self, name)) for name in ("snr", "times", "notes")}
 
     def __repr__(self) -> str:
         title = f"Escapes from m0 = {self.m0:g} at p = {self.p}, deltap = {self.deltap:g}, T = {self.temperature:g}"
@@ -63,7 +85,49 @@ def escape_times(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> EscapeTimes:
-    """Escape times at each 1/Δ₂ = snr, and their fit. By default snr spans 1.1 to 2 times the measured threshold."""
+    """Time the escape from the equator at several 1/Δ₂, and fit a power law to the times.
+
+    Parameters
+    ----------
+    p : int
+        The order of the tensor, at least 3.
+    deltap : float
+        The noise Δₚ of the tensor; ``inf`` switches it off.
+    temperature : float, default 0
+        Of the Langevin dynamics; 0 is gradient flow.
+    m0 : float, default 1e-10
+        The signed overlap at t = 0, smaller in size than ``level`` and not 0.
+    snr : array, optional
+        Four or more values of 1/Δ₂. Left out, eight span 1.1 to 2 times the measured threshold.
+    level : float, default 0.5
+        The |m| that counts as an escape.
+    t_max : float, default 3e4
+        The longest wait for one.
+    n_jobs : int, default 1
+        Worker processes; −1 is every core.
+    store : str or path, optional
+        A folder that keeps the finished runs, and from which the same call resumes.
+    progress : bool, default False
+        Report on stderr.
+
+    Returns
+    -------
+    EscapeTimes
+
+    Raises
+    ------
+    ValueError
+        If an argument is bad.
+    SolverError
+        If fewer than four runs escape, if their times point to no divergence, or if ``snr`` is left out where the
+        threshold cannot be measured.
+
+    Examples
+    --------
+    >>> result = escape_times(3, deltap=1.0, m0=0.01, snr=[2.5, 3, 4, 6])
+    >>> result.times.round(1), round(result.measured.snr, 3)
+    (array([8.1, 4.7, 2.4, 1.2]), 2.0)
+    """
     level, t_max = checks.number("level", level, above=0, most=1), checks.number("t_max", t_max, above=0)
     m0, temperature = checks.number("m0", m0), checks.number("temperature", temperature, least=0)
     if not 0 < abs(m0) < level:

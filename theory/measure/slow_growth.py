@@ -24,14 +24,32 @@ MAX_STRIDES, PRECISION = 60, 1e-4
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SlowGrowth(Result):
-    """At 1/Δ₂ = snr, an infinitesimal overlap is as large at time t as at t/2."""
+    """A point of the line that `slow_growth` finds.
+
+    Attributes
+    ----------
+    p, deltap, temperature, t
+        Where and when it was found.
+    snr : float
+        The 1/Δ₂ at which an infinitesimal overlap is as large at the time t as at t/2.
+    drift : float
+        How far that value has moved since t/10. It goes on moving.
+    runs : tuple of Solution
+        The runs that it took.
+
+    Examples
+    --------
+    >>> line = slow_growth(3, deltap=1.0, t=3)
+    >>> round(line.snr, 2), round(line.drift, 2)
+    (1.1, 0.83)
+    """
 
     p: int
     deltap: float
     temperature: float
     t: float
     snr: float
-    drift: float  # how far the line has moved since t/10; it goes on moving
+    drift: float
     runs: tuple[Solution, ...] = field(repr=False)
 
 
@@ -44,7 +62,41 @@ def slow_growth(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> SlowGrowth:
-    """The lowest 1/Δ₂ at which the exponent d ln m/d ln t over [t/2, t] turns positive, to a relative 1e-4."""
+    """The lowest 1/Δ₂ at which an overlap grows as a power of t, at a stated time.
+
+    There the exponent d ln m/d ln t, averaged over [t/2, t], turns positive. It is found to a relative 1e-4.
+
+    Parameters
+    ----------
+    p : int
+        The order of the tensor, at least 3.
+    deltap : float
+        The noise Δₚ of the tensor; ``inf`` switches it off.
+    temperature : float, default 0
+        Of the Langevin dynamics; 0 is gradient flow.
+    t : float, default 1e4
+        The time at which the exponent is taken.
+    store : str or path, optional
+        A folder that keeps the finished runs, and from which the same call resumes.
+    progress : bool, default False
+        Report on stderr.
+
+    Returns
+    -------
+    SlowGrowth
+
+    Raises
+    ------
+    ValueError
+        If an argument is bad.
+    SolverError
+        If a run fails, or the exponent never changes its sign.
+
+    Examples
+    --------
+    >>> round(slow_growth(3, deltap=float("inf"), temperature=3, t=10).snr, 2)  # in a paramagnet, λ = T
+    3.0
+    """
     p, deltap = tensor_order(p), checks.number("deltap", deltap, above=0, infinite=True)
     temperature, t = checks.number("temperature", temperature, least=0), checks.number("t", t, above=0)
     workers, runs = Workers(store=store, progress=progress), dict[float, Solution]()

@@ -36,7 +36,26 @@ class Declined(SolverError):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Threshold(Result):
-    """A measured threshold: 1/Δ₂ = snr ± error. The error is systematic; the runs hold no randomness."""
+    """A threshold that `measure_threshold` has measured.
+
+    Attributes
+    ----------
+    p, deltap, temperature
+        Where it was measured.
+    snr : float
+        The 1/Δ₂ above which a small overlap grows exponentially.
+    error : float
+        Its error bar. That is systematic, since the runs hold no randomness.
+    runs : tuple of Solution
+        The runs that it took.
+
+    Examples
+    --------
+    >>> import theory
+    >>> measured = theory.measure_threshold(3, float("inf"), temperature=2)
+    >>> abs(measured.snr - 2) < measured.error
+    True
+    """
 
     p: int
     deltap: float
@@ -180,10 +199,42 @@ def measure_threshold(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> Threshold:
-    """The 1/Δ₂ above which an infinitesimal overlap grows exponentially, with an error bar.
+    """The 1/Δ₂ above which an infinitesimal overlap grows exponentially, from DMFT runs alone.
 
-    It uses no result of the static theory. Near the dynamical temperature and near the nose of a re-entrant line
-    the runs cannot tell, and it raises SolverError.
+    It is the highest zero of ln(χ/Δ₂), where χ is the response of the fast relaxation, extrapolated to t = ∞. Nothing
+    of the static theory enters, so it tests `critical_snr`.
+
+    Parameters
+    ----------
+    p : int
+        The order of the tensor, at least 3.
+    deltap : float
+        The noise Δₚ of the tensor; ``inf`` switches it off.
+    temperature : float, default 0
+        Of the Langevin dynamics; 0 is gradient flow.
+    n_jobs : int, default 1
+        Worker processes; −1 is every core.
+    store : str or path, optional
+        A folder that keeps the finished runs, and from which the same call resumes.
+    progress : bool, default False
+        Report on stderr.
+
+    Returns
+    -------
+    Threshold
+        With an error bar of at most 0.5%.
+
+    Raises
+    ------
+    ValueError
+        If an argument is bad.
+    SolverError
+        If the runs cannot tell, as near the dynamical temperature and near the nose of a re-entrant line.
+
+    Examples
+    --------
+    >>> round(measure_threshold(3, deltap=1.0).snr, 3)  # λ² = λ + 2/Δₚ
+    2.0
     """
     search = _Search(
         tensor_order(p),

@@ -1,6 +1,7 @@
 """The solver's equations against their derivation, and their linearisation against finite differences."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import sympy
 from sympy import Integral
 
 from theory import MixedSpin, SpikedMatrixTensor, dmft_equations, solve_dmft
-from theory.dmft import equations
+from theory.dmft import equations, overlap
 from theory.dmft.attempt import Attempt
 from theory.dmft.collocation.jacobian import Linearisation
 from theory.dmft.collocation.linear import Preconditioner, gmres
@@ -80,7 +81,7 @@ def next_strip(model, **settings):
     )
     past, step = run.history, 0.3
     settings = {"order": run.order, "zone_per_step": 2.5, "self_similar": False}
-    mesher = Mesher(pasts=past.pasts, weights=lambda cells, *_: np.ones((2, cells.size)), **settings)
+    mesher = Mesher(past=past.pasts[0], last_row=partial(overlap.last_row, past, constant=True), **settings)
     return Attempt(problem, past, mesher.cells(step), past.end + step, 0.0)
 
 

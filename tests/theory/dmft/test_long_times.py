@@ -21,6 +21,7 @@ def old_glass():
     return solve_dmft(PURE, t_max=1e6)
 
 
+@pytest.mark.xdist_group("old glass")
 def test_the_pure_model_to_a_million(old_glass):
     rows = {row["t"]: row for row in known_values.DYNAMICS["aging_pure_3"]["values"]}
     for t, bound in (1e4, 1e-5), (1e5, 1e-4), (1e6, 2e-3):
@@ -30,12 +31,14 @@ def test_the_pure_model_to_a_million(old_glass):
     assert old_glass.tolerance(1e4) == 1e-6 < old_glass.tolerance(1e6) <= 1e-4
 
 
+@pytest.mark.xdist_group("old glass")
 def test_the_energy_tends_to_the_threshold_as_a_power(old_glass):
     t = np.array([1e4, 1e5, 1e6])
     excess = old_glass.energy(t) + 2 / math.sqrt(3)
     np.testing.assert_allclose(np.diff(np.log10(excess)), -2 / 3, atol=1e-3)
 
 
+@pytest.mark.xdist_group("old glass")
 def test_the_effective_temperature_is_that_of_the_threshold_states(old_glass):
     # T_eff = √Q″(1)/(p − 2). The correction falls as t^(−1/3).
     assert old_glass.effective_temperature(1e6) == pytest.approx(math.sqrt(3), rel=0.02)
@@ -51,6 +54,7 @@ def test_the_two_spin_closed_form_holds_at_a_hundred_million():
     assert (2 - run.mu(1e8)) * 1e8 == pytest.approx(3 / 4, rel=0.01)
 
 
+@pytest.mark.xdist_group("old glass")
 def test_self_similar_strips_keep_the_power_law_and_agree_with_adaptive_ones(old_glass):
     run = solve_dmft(PURE, t_max=1e7)
     np.testing.assert_allclose(run.t[-5:] / run.t[-6:-1], mesh.RATIO)

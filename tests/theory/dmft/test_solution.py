@@ -68,6 +68,21 @@ def test_a_level_that_is_crossed_and_left_within_a_strip_stops_the_run():
     assert whole.time_to(m.max() + 1e-9) == math.inf
 
 
+def test_two_runs_are_not_compared_across_a_jump():
+    settings = {"temperature": lambda t: 3.0 * (t < math.pi / 7), "t_max": 1}
+    found, declared = solve_dmft(MODEL, **settings), solve_dmft(MODEL, **settings, breakpoints=[math.pi / 7])
+    assert max(found.difference(declared).values()) < 1e-5
+
+
+def test_a_run_becomes_a_dataset_and_a_table(run):
+    data, table = run.to_xarray(), run.to_pandas()
+    assert (data["m"].sel(t=30), data["C"].sel(t=30, s=0)) == (run.m(30), run.C(30, 0))
+    assert (data.attrs["temperature"], data.attrs["model"]) == (0.5, repr(MODEL))
+    assert list(table) == ["t", "m", "log_m", "mu", "energy", "tolerance"]
+    np.testing.assert_allclose(table["log_m"], run.log_m(run.t))
+    assert len(run.to_pandas("C", "R")) == data["C"].size
+
+
 def test_no_overlap_stays_none():
     run = solve_dmft(MODEL, t_max=5)
     assert (run.m(5), run.log_m(5), run.time_to(0.1)) == (0, -math.inf, math.inf)

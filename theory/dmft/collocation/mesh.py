@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.dmft.collocation.order import QUIET, Order
-from theory.dmft.collocation.plane import CELL, FIXED_LAG, FIXED_PAST, HAIR, Cells, Plane, fraction, values_at
+from theory.dmft.collocation.plane import CELL, FIXED_LAG, FIXED_PAST, HAIR, Cells, Plane, fraction
 from theory.dmft.collocation.radau import Radau
 from theory.runtime.checks import FloatArray
 
@@ -36,7 +36,7 @@ SIMILAR_GAP = 0.4  # the least width of the one next to the cells that are fixed
 SIMILAR_SHARING = 2.5  # cells from the far edge of the zone, within which an edge shares its motion
 SIMILAR_FROM = 1e3  # the lag, in shortest time scales, up to which cells stay fixed beside self-similar ones
 
-type Weights = Callable[[Cells, FloatArray, FloatArray], FloatArray]
+type LastRow = Callable[[Cells, FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
 
 
 class Past(NamedTuple):
@@ -104,20 +104,17 @@ def _crowded(cells: Cells, lag_ratio: FloatArray, age_ratio: FloatArray) -> Cell
 
 @dataclass(frozen=True, kw_only=True)
 class Mesher:
-    """Lays out the strip that follows some planes, which share their strips and cells.
+    """Lays out the strip that follows ``past``.
 
-    ``weights(cells, t, far_past)`` says what an error counts for, as [field, ..., cell], given t′ at the far edges.
+    ``last_row(cells, lag, past)`` gives whatever the cells must resolve, at points [cell, point] of the last row, and
+    the weight of an error in each cell. Both run over those functions along their first axis.
     """
 
-    pasts: list[Past]
-    weights: Weights
+    past: Past
+    last_row: LastRow
     order: Order
     zone_per_step: float
     self_similar: bool
-
-    @property
-    def past(self) -> Past:
-        return self.pasts[0]
 
     @cached_property
     def start(self) -> float:
@@ -165,9 +162,8 @@ class Mesher:
         rule = self.past.plane.in_cell
         depth = fraction(cells["bend"][:, None], np.append(0.0, rule.nodes)) * cells["width"][:, None]
         lag, past = cells["lag"][:, None] + depth, np.maximum(cells["past"][:, None] - depth, 0)
-        weights = self.weights(cells, np.array(self.start), past[:, -1])
-        rows = (values_at(one.plane, self.start, lag, past) for one in self.pasts)
-        return np.asarray(np.max([tails(F[..., 1:], F[..., 0], rule, weights) for F in rows], axis=0))
+        F, weights = self.last_row(cells, lag, past)
+        return tails(F[..., 1:], F[..., 0], rule, weights)
 
     def _fixed_lags(self, zone: float) -> FloatArray:
         """The edges that keep their lag: the old ones, and then regular ones, up to the middle of the zone."""
