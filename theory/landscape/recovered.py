@@ -1,6 +1,8 @@
 """The state in which the dynamics ends once it has found the signal."""
 
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,31 +17,80 @@ from theory.runtime.roots import UNIT_GRID, rising_roots
 
 @dataclass(frozen=True, kw_only=True)
 class RecoveredState(Result):
+    """A state with an overlap, in which the dynamics can settle.
+
+    Attributes
+    ----------
+    model : Model
+        The model.
+    temperature : float
+        Of the bath.
+    m : float
+        The overlap with the signal.
+    q : float
+        The overlap of two configurations within the state.
+    chi : float
+        The integrated response.
+    mu : float
+        The Lagrange multiplier.
+    energy : float
+        It includes −P(m).
+    stable : bool
+        If not, every solution is unstable towards aging, and the five numbers above are NaN.
+
+    Examples
+    --------
+    >>> import theory
+    >>> state = theory.recovered_state(theory.SpikedMatrixTensor.from_snr(3, snr=3, deltap=1), temperature=1)
+    >>> round(state.m, 6), round(state.q, 6), state.stable  # √3 − 1
+    (0.732051, 0.732051, True)
+    """
     model: Model
     temperature: float
     m: float
-    q: float  # overlap of two configurations within the state
+    q: float
     chi: float
     mu: float
     energy: float
-    stable: bool  # if not, the dynamics ages near this m instead of settling, and the values are approximate
+    stable: bool
 
 
 def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> RecoveredState:
-    """Solves m = χ P′(m), q = m² + χ² Q′(q) and q = 1 − Tχ, for an overlap of the given sign.
+    """The stable state of least |m| that has an overlap and does not age.
 
-    It is the stable solution of least |m|, or the one of largest |m| if none is stable.
+    It solves m = χ P′(m), q = m² + χ² Q′(q) and q = 1 − Tχ. It is stable if χ² Q″(q) < 1 and the correlation meets no
+    plateau above q. If P = Q, it is a fixed point of Bayes-optimal AMP at T = 1, and of maximum-likelihood AMP at T = 0.
+    It may exist where a random start does not reach it; see `threshold_states`.
 
-    For odd p, ``sign=-1`` is the mirror state. At T = 1 the state is a fixed point of Bayes-optimal AMP, and at T = 0
-    one of maximum-likelihood AMP. It may exist where a random start does not reach it; see `threshold_states`.
-    Raises ValueError where it does not exist.
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+        The model.
+    temperature : float, default 0
+        At least 0.
+    sign : {1, -1}, default 1
+        Of the overlap. For odd p, −1 gives the mirror state.
 
-    >>> from theory import SpikedMatrixTensor
-    >>> round(recovered_state(SpikedMatrixTensor(3, delta2=0.25, deltap=float("inf"))).m ** 2, 12)  # 1 − Δ₂
+    Returns
+    -------
+    RecoveredState
+        With NaN for its numbers if there are solutions, but none is stable.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or the equations have no solution of that sign. They say nothing of states that
+        age at an overlap, which `solve_dmft` finds.
+
+    Examples
+    --------
+    >>> import theory
+    >>> model = theory.SpikedMatrixTensor(3, delta2=0.25, deltap=float("inf"))
+    >>> round(theory.recovered_state(model).m ** 2, 12)  # 1 − Δ₂
     0.75
     """
     model, temperature = checked_model(model), checks.number("temperature", temperature, least=0)
-    if sign not in (1, -1):
+    if isinstance(sign, bool) or sign not in (1, -1):
         raise ValueError(f"sign must be 1 or -1, not {sign!r}.")
     pull = {k - 2: k * b for k, b in model.P_terms.items()}
 
@@ -51,16 +102,17 @@ def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> Re
 
     sizes = [size for size in rising_roots(excess, UNIT_GRID) if size and polynomial(pull, sign * size) > temperature]
     if not sizes:
-        raise ValueError(f"{model} has no state with an overlap of sign {sign:+d} at temperature {temperature:g}.")
-    states = [_state(model, temperature, sign * size, float(1 / polynomial(pull, sign * size))) for size in sizes]
-    return next((state for state in states if state.stable), states[-1])
-
-
-def _state(model: Model, temperature: float, m: float, chi: float) -> RecoveredState:
-    q, (mu, energy) = 1 - temperature * chi, fast_part(model, temperature, chi)
-    stable = bool(chi**2 * model.Q(q, 2) < 1 and _is_reached(model, temperature, chi))
-    energy -= float(model.P(m))
-    return RecoveredState(model=model, temperature=temperature, m=m, q=q, chi=chi, mu=mu, energy=energy, stable=stable)
+        raise ValueError(
+            f"The equations of a state that does not age have no solution with an overlap of sign {sign:+d} for "
+            f"{model} at temperature {temperature:g}. The dynamics may still age at such an overlap; try solve_dmft."
+        )
+    state = partial(RecoveredState, model=model, temperature=temperature)
+    for m in (sign * size for size in sizes):
+        chi = float(1 / polynomial(pull, m))
+        q, (mu, energy) = 1 - temperature * chi, fast_part(model, temperature, chi)
+        if chi**2 * model.Q(q, 2) < 1 and _is_reached(model, temperature, chi):
+            return state(m=m, q=q, chi=chi, mu=mu, energy=energy - float(model.P(m)), stable=True)
+    return state(m=math.nan, q=math.nan, chi=math.nan, mu=math.nan, energy=math.nan, stable=False)
 
 
 def _is_reached(model: Model, temperature: float, chi: float) -> bool:

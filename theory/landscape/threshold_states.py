@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from theory.landscape.aging import one_step_aging
 from theory.landscape.plateau import COLD, plateau_gap
 from theory.model import Model, checked_model
 from theory.runtime import checks
@@ -11,20 +12,44 @@ from theory.runtime.io.result import Result
 
 @dataclass(frozen=True, kw_only=True)
 class ThresholdStates(Result):
-    """The limit t → ∞ at m = 0. Above the dynamical temperature it is the paramagnet, with q = 0.
+    """The limit t → ∞ of a quench at m = 0. Above the dynamical temperature it is the paramagnet.
 
-    q, χ and μ follow from marginality alone. The energy and the ratio assume one-step aging, which is exact for pure
-    models and an approximation for mixtures.
+    Attributes
+    ----------
+    model : Model
+        The model.
+    temperature : float
+        Of the bath.
+    q : float
+        The plateau of the correlation; 0 in the paramagnet.
+    chi : float
+        The response of the fast relaxation onto that plateau.
+    mu : float
+        The Lagrange multiplier.
+    energy : float
+        That of one-step aging, and NaN where such aging cannot exist. At T = 0, typical stationary points turn marginal
+        there. A pure model's dynamics tends to it; a mixture's keeps a memory of its start, and ends near it.
+    effective_temperature : float
+        Of one-step aging, and NaN with the energy. In the paramagnet it is the temperature itself.
+    stable : bool
+        Whether a small overlap fails to grow exponentially: P″(0) χ ≤ 1.
+
+    Examples
+    --------
+    >>> import theory
+    >>> states = theory.threshold_states(theory.SpikedMatrixTensor.from_snr(4, snr=2, deltap=4))
+    >>> round(states.chi**-2, 12), states.energy, states.stable  # Q″(1); a tensor too weak for one step
+    (2.75, nan, False)
     """
 
     model: Model
     temperature: float
-    q: float  # plateau of the correlation
-    chi: float  # response of the fast relaxation onto that plateau
+    q: float
+    chi: float
     mu: float
     energy: float
-    effective_temperature: float  # of the aging part; the temperature itself in the paramagnet
-    stable: bool  # a small overlap does not grow exponentially: P″(0) χ ≤ 1
+    effective_temperature: float
+    stable: bool
 
 
 def fast_part(model: Model, temperature: float, chi: float) -> tuple[float, float]:
@@ -39,10 +64,34 @@ def fast_part(model: Model, temperature: float, chi: float) -> tuple[float, floa
 
 
 def threshold_states(model: Model, temperature: float = 0.0) -> ThresholdStates:
-    """χ = (1 − q)/T = 1/√Q″(q). Aging adds −Q(q)/T_eff to the energy, with 1/T_eff = χ [Q″(q)/Q′(q) − 1/q].
+    """The marginal states in which a quench from a random start ages, at m = 0.
 
-    >>> from theory import MixedSpin
-    >>> round(threshold_states(MixedSpin({3: 1.0})).energy, 3)
+    The plateau q is the global minimiser of T²/(1 − q) − Q′(q), so in the glass χ = (1 − q)/T = 1/√Q″(q). One-step aging
+    has 1/T_eff = χ [Q″(q)/Q′(q) − 1/q] and the energy −[Q(1) − Q(q)]/T − Q(q)/T_eff. It needs a correlation that can
+    fall from q to 0 with no other plateau, and an energy of at least −∫₀¹√Q″. In the spiked model that is
+    (p − 3)/Δ₂ ≤ q^(p−2)/Δₚ.
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+        Its signal enters only ``stable``.
+    temperature : float, default 0
+        At least 0.
+
+    Returns
+    -------
+    ThresholdStates
+        Its ``energy`` and ``effective_temperature`` are NaN where one-step aging fails.
+
+    Raises
+    ------
+    ValueError
+        If the model is none, or the temperature is negative.
+
+    Examples
+    --------
+    >>> import theory
+    >>> round(theory.threshold_states(theory.MixedSpin({3: 1.0})).energy, 3)  # −2√(2/3)
     -1.633
     """
     model, temperature = checked_model(model), checks.number("temperature", temperature, least=0)
@@ -50,15 +99,14 @@ def threshold_states(model: Model, temperature: float = 0.0) -> ThresholdStates:
     q = 1 - gap
     chi = gap / temperature if temperature >= COLD else 1 / math.sqrt(model.Q(1.0, 2))
     mu, energy = fast_part(model, temperature, chi)
-    terms = model.Q_terms.items()
-    coolness = chi * sum(k * (k - 2) * a * q ** (k - 2) for k, a in terms) / model.Q(q, 1) if q else 1 / temperature
+    energy, effective_temperature = one_step_aging(model, q, chi, energy) if q else (energy, temperature)
     return ThresholdStates(
         model=model,
         temperature=temperature,
         q=q,
         chi=chi,
         mu=mu,
-        energy=float(energy - coolness * model.Q(q)),
-        effective_temperature=float(1 / coolness) if coolness else math.inf,
+        energy=energy,
+        effective_temperature=effective_temperature,
         stable=bool(model.P(0.0, 2) * chi <= 1),
     )
