@@ -1,4 +1,4 @@
-"""Time the static theory: a 500 × 500 grid of Σ(m, e), and 200 points of every line.
+"""Time the static theory: a 500 × 500 grid of Σ(m, e), 200 points of every line, and ground states.
 
 python benchmarks/statics.py
 """
@@ -28,4 +28,6 @@ if __name__ == "__main__":
     ]
     for line in LINES:  # other points for each line, so that none gains from another's cache
         rows.append((line, *(seconds(theory.critical_snr, line, p, np.exp(rng.uniform(-4, 2, 200))) for p in orders)))
+    weak = [theory.SpikedMatrixTensor.from_snr(p, snr=2.0, deltap=4.0) for p in orders]  # beyond one step for p > 3
+    rows.append(("energies", *(seconds(theory.energies, model) for model in weak)))
     print(table(("seconds", *(f"p = {p}" for p in orders)), rows))

@@ -2,6 +2,6 @@
 
 from phase_diagrams.results import load
 lazy from phase_diagrams.calculation import compute
-lazy from phase_diagrams.diagram import PhaseDiagram
+lazy from phase_diagrams.phase_diagram import PhaseDiagram
 
 __all__ = ["PhaseDiagram", "compute", "load"]

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from phase_diagrams.diagram import Curve, PhaseDiagram, Point, Trials
+from phase_diagrams.diagram import Curve, Point, Trials
+from phase_diagrams.phase_diagram import PhaseDiagram
 from phase_diagrams.trials import FACTORS, STEPS_AND_START, run_trials
-from theory.lines import LINES, MIN_DELTAP, THERMAL_LINES, critical_snr
+from theory.lines import LINES, MIN_DELTAP, THERMAL_LINES, critical_snr, line_temperature
 from theory.model import tensor_order
 from theory.runtime import checks
 from theory.runtime.io import files
@@ -19,7 +20,7 @@ lazy from theory.measure.slow_growth import slow_growth as measure_slow_growth
 lazy from theory.measure.threshold import Declined, measure_threshold
 
 SAMPLES, HALVINGS, BEND = 101, 18, 5e-4
-MAX_POINTS = 200
+POINTS, MAX_POINTS = 6, 200
 
 
 def compute(
@@ -28,22 +29,57 @@ def compute(
     deltap: Sequence[float] | None = None,
     temperature: float | Sequence[float] = 1.0,
     dmft: bool = True,
-    points: int = 6,
+    points: int | None = None,
     slow_growth: float | None = None,
     simulate: bool = False,
     n_jobs: int = 1,
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> PhaseDiagram:
-    """Every analytic line over a range (low, high) of Δₚ, with a Langevin line for each temperature.
+    """The phase diagram of the spiked model: every line of `theory.critical_snr`, and thresholds measured beside them.
 
-    With ``dmft``, the gradient-flow and Langevin lines also get ``points`` thresholds each from
-    ``theory.measure_threshold``. A point that cannot be measured keeps its place and its reason.
-    ``slow_growth`` is a time: it adds as many points of ``theory.slow_growth`` at that time, for each temperature.
-    ``simulate`` adds runs of gradient descent at finite N around the gradient-flow line, for p up to 5.
+    Parameters
+    ----------
+    p : int, default 3
+        The order of the tensor, from 3 to 1,000.
+    deltap : (float, float), optional
+        The range of Δₚ. Left out, it is (0.9/p², 15/p).
+    temperature : float or sequence of float, default 1
+        A Langevin line for each. Gradient flow, which is T = 0, is always there.
+    dmft : bool, default True
+        Measure points of the gradient-flow and Langevin lines with `theory.measure_threshold`.
+    points : int, optional
+        At how many values of Δₚ each line is measured or simulated: 6 unless given, and at most 200.
+    slow_growth : float, optional
+        A time. It adds points of `theory.slow_growth` at that time, for each temperature.
+    simulate : bool, default False
+        Add runs of gradient descent at finite N around the gradient-flow line, for p up to 5.
+    n_jobs : int, default 1
+        The most worker processes to use; −1 is every core.
+    store : str or path, optional
+        A folder that keeps finished measurements, and from which they are resumed.
+    progress : bool, default False
+        Report on stderr.
+
+    Returns
+    -------
+    PhaseDiagram
+        A point that cannot be measured keeps its place, with NaN and the reason.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or ``points`` is given although nothing is measured.
+
+    Examples
+    --------
+    >>> import phase_diagrams
+    >>> diagram = phase_diagrams.compute(p=4, deltap=(0.5, 0.6), temperature=0, dmft=False)
+    >>> float(diagram.curve("gradient_flow").snr[0])  # λ² = λ + 3/Δₚ
+    3.0
     """
-    request = Request.checked(p, deltap, temperature, points, slow_growth, simulate)
-    return request.diagram(Workers(n_jobs=n_jobs, store=store, progress=progress), dmft=dmft)
+    request = Request.checked(p, deltap, temperature, dmft, points, slow_growth, simulate)
+    return request.diagram(Workers(n_jobs=n_jobs, store=store, progress=progress))
 
 
 @dataclass(frozen=True)
@@ -51,12 +87,15 @@ class Request:
     p: int
     deltap: tuple[float, float]
     temperatures: tuple[float, ...]
+    dmft: bool
     points: int
     slow_growth: float | None
     simulate: bool
 
     @classmethod
-    def checked(cls, p: Any, deltap: Any, temperature: Any, points: Any, slow_growth: Any, simulate: bool) -> Self:
+    def checked(
+        cls, p: Any, deltap: Any, temperature: Any, dmft: Any, points: Any, slow_growth: Any, simulate: Any
+    ) -> Self:
         p = tensor_order(p)
         # The default reaches from below the pure tensor's threshold to where the dynamical lines near that of AMP.
         ends = checks.numbers("deltap", (0.9 / p**2, 15 / p) if deltap is None else deltap, above=0)
@@ -64,28 +103,31 @@ class Request:
             raise ValueError(f"deltap must be a range (low, high) with {MIN_DELTAP:g} <= low < high, not {deltap!r}.")
         temperatures = checks.numbers("temperature", temperature, least=0).ravel().tolist()
         warm = tuple(dict.fromkeys(heat for heat in temperatures if heat))  # gradient flow is always drawn
-        points = checks.integer("points", points, least=1, most=MAX_POINTS)
+        dmft, simulate = checks.flag("dmft", dmft), checks.flag("simulate", simulate)
+        if points is not None and not (dmft or simulate or slow_growth is not None):
+            raise ValueError(
+                "points must be left out when nothing is measured: it needs dmft, slow_growth or simulate."
+            )
+        points = checks.integer("points", POINTS if points is None else points, least=1, most=MAX_POINTS)
         time = None if slow_growth is None else checks.number("slow_growth", slow_growth, above=0, most=1e6)
         if simulate and p not in STEPS_AND_START:
             raise ValueError(
                 f"simulate needs p of at most {max(STEPS_AND_START)}: longer runs would not fit in memory."
             )
-        return cls(p, (float(ends[0]), float(ends[1])), warm, points, time, simulate)
+        return cls(p, (float(ends[0]), float(ends[1])), warm, dmft, points, time, simulate)
 
-    def diagram(self, workers: Workers, *, dmft: bool) -> PhaseDiagram:
+    def diagram(self, workers: Workers) -> PhaseDiagram:
         curves = [
             self._curve(line, temperature)
             for line in LINES
-            for temperature in (
-                self.temperatures if line in THERMAL_LINES else [0.0 if line == "gradient_flow" else None]
-            )
+            for temperature in (self.temperatures if line in THERMAL_LINES else [line_temperature(line, None)])
         ]
         # The slower Langevin points come first, so that the workers finish together.
         dynamical = [curve for curve in reversed(curves) if curve.line in ("gradient_flow", "langevin")]
         slow = [replace(curve, line="slow_growth") for curve in dynamical if self.slow_growth]
         places: list[dict[str, Any]] = [
             {"line": curve.line, "temperature": curve.temperature, "deltap": deltap}
-            for curve in slow + (dynamical if dmft else [])
+            for curve in slow + (dynamical if self.dmft else [])
             for deltap in self._places(curve)
         ]
         tasks = [at | {"p": self.p, "t": self.slow_growth if at["line"] == "slow_growth" else None} for at in places]
@@ -113,7 +155,7 @@ class Request:
 
     def _curve(self, line: str, temperature: float | None) -> Curve:
         """A line, sampled more finely where it bends, jumps or ends."""
-        evaluate = partial(critical_snr, line, self.p, temperature=temperature or 0.0)
+        evaluate = partial(critical_snr, line, self.p, temperature=temperature)
         deltap = np.geomspace(*self.deltap, SAMPLES)
         snr = evaluate(deltap)
         for _ in range(HALVINGS):

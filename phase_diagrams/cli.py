@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--deltap", type=float, nargs=2, metavar=("LO", "HI"), help="range (default: one that suits p)")
     parser.add_argument("--no-dmft", dest="dmft", action="store_false", help="draw the analytic lines only")
-    parser.add_argument("--points", type=count, default=6, metavar="N", help="measured points to a line (default: 6)")
+    parser.add_argument("--points", type=count, metavar="N", help="measured points to a line (default: 6)")
     parser.add_argument(
         "--slow-growth",
         type=float,
@@ -50,13 +50,14 @@ def _draw(arguments: Namespace) -> None:
         arguments.p,
         arguments.deltap,
         arguments.temperature,
+        arguments.dmft,
         arguments.points,
         arguments.slow_growth,
         arguments.simulate,
     )
     outputs = Outputs.checked(arguments.out, f"phase_diagram_p{request.p}")
     workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=True)
-    diagram = request.diagram(workers, dmft=arguments.dmft)
+    diagram = request.diagram(workers)
     with files.together():
         diagram.to_csv(outputs.csv)
         figure = bare_figure(SIZE)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from phase_diagrams.diagram import Curve, PhaseDiagram
+from phase_diagrams.diagram import Curve, Diagram
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, GREEN, PURPLE, VERMILION
 
@@ -29,7 +29,7 @@ LINES: dict[str, dict[str, Any]] = {
 WARM = [(VERMILION, "o"), (PURPLE, "^"), ("#8C510A", "D"), (GREEN, "v")]  # for each temperature in turn
 
 
-def draw(diagram: PhaseDiagram, ax: Axes, hidden: set[str]) -> Axes:
+def draw(diagram: Diagram, ax: Axes, hidden: set[str]) -> Axes:
     diagram = replace(
         diagram,
         temperatures=() if "langevin" in hidden else diagram.temperatures,
@@ -61,7 +61,7 @@ def draw(diagram: PhaseDiagram, ax: Axes, hidden: set[str]) -> Axes:
     return ax
 
 
-def _shade(diagram: PhaseDiagram, ax: Axes, top: float, hidden: set[str]) -> list[Any]:
+def _shade(diagram: Diagram, ax: Axes, top: float, hidden: set[str]) -> list[Any]:
     """Fill the regions that exist in the range, for Langevin's first temperature, and return them for the legend."""
     deltap = np.unique(np.concatenate([np.geomspace(*diagram.deltap, 1000), *(c.deltap for c in diagram.curves)]))
 
@@ -108,7 +108,7 @@ def _shade(diagram: PhaseDiagram, ax: Axes, top: float, hidden: set[str]) -> lis
     return shown
 
 
-def _name_phases(diagram: PhaseDiagram, ax: Axes, top: float) -> None:
+def _name_phases(diagram: Diagram, ax: Axes, top: float) -> None:
     """Write AMP's three phases into the picture, each where it has room."""
     it, level = diagram.curve("it"), np.sqrt(BOTTOM)
     hard = it.deltap[~(it.snr > level)].max(initial=diagram.deltap[0])
@@ -127,11 +127,11 @@ def _broken(curve: Curve) -> tuple[FloatArray, FloatArray]:
     return np.insert(curve.deltap, jumps, np.nan), np.insert(curve.snr, jumps, np.nan)
 
 
-def _warm_styles(diagram: PhaseDiagram) -> dict[float, tuple[str, str]]:
+def _warm_styles(diagram: Diagram) -> dict[float, tuple[str, str]]:
     return dict(zip(diagram.temperatures, cycle(WARM), strict=False))
 
 
-def _lines(diagram: PhaseDiagram, ax: Axes, hidden: set[str]) -> list[Any]:
+def _lines(diagram: Diagram, ax: Axes, hidden: set[str]) -> list[Any]:
     drawn = []
     for line, style in LINES.items():
         if line == "langevin":
@@ -146,7 +146,7 @@ def _lines(diagram: PhaseDiagram, ax: Axes, hidden: set[str]) -> list[Any]:
     return drawn
 
 
-def _points(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
+def _points(diagram: Diagram, ax: Axes) -> list[Any]:
     drawn = []
     for slow, (heat, (colour, marker)) in product((False, True), ({0.0: (BLUE, "s")} | _warm_styles(diagram)).items()):
         points = [x for x in diagram.points if (x.line == "slow_growth", x.temperature, x.status) == (slow, heat, "ok")]
@@ -169,7 +169,7 @@ def _points(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
     return drawn
 
 
-def _trials(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
+def _trials(diagram: Diagram, ax: Axes) -> list[Any]:
     drawn = []
     for marker, wanted in ("+", True), ("x", False):
         if points := [(x.deltap, x.snr) for x in diagram.trials if (x.recovered > 0.5) == wanted]:
@@ -185,7 +185,7 @@ def _trials(diagram: PhaseDiagram, ax: Axes) -> list[Any]:
     return drawn
 
 
-def _magnify(diagram: PhaseDiagram, ax: Axes, top: float, hidden: set[str]) -> None:
+def _magnify(diagram: Diagram, ax: Axes, top: float, hidden: set[str]) -> None:
     """An inset on the tip of the hybrid-hard region, if that region is too thin to be seen."""
     spinodal = diagram.curve("algorithmic_spinodal")
     if not np.isnan(spinodal.snr[-1]) or not (spinodal.snr > 1).any():

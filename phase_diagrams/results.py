@@ -4,7 +4,8 @@ from typing import Any
 
 from simulate import results
 from theory.runtime.io import kinds
-lazy from phase_diagrams.diagram import Curve, PhaseDiagram, Point, Trials
+lazy from phase_diagrams.diagram import Curve, Point, Trials
+lazy from phase_diagrams.phase_diagram import PhaseDiagram
 lazy from theory.runtime.io import archive
 lazy from theory.runtime.io.files import PathLike
 

@@ -44,21 +44,60 @@ class Model(ABC):
         """The non-zero coefficients of P, by power."""
 
     def Q(self, q: ArrayLike, derivative: int = 0) -> FloatArray:
-        """The covariance Q(q) or one of its derivatives, in the shape of q."""
+        """The covariance Q(q), or one of its derivatives.
+
+        Parameters
+        ----------
+        q : array_like
+            The overlap of two configurations.
+        derivative : int, default 0
+            How often to differentiate.
+
+        Returns
+        -------
+        float or ndarray
+            In the shape of ``q``.
+        """
         return polynomial(self.Q_terms, q, derivative)
 
     def P(self, m: ArrayLike, derivative: int = 0) -> FloatArray:
-        """The signal P(m) or one of its derivatives, in the shape of m."""
+        """The signal P(m), or one of its derivatives.
+
+        Parameters
+        ----------
+        m : array_like
+            The overlap with the signal.
+        derivative : int, default 0
+            How often to differentiate.
+
+        Returns
+        -------
+        float or ndarray
+            In the shape of ``m``.
+        """
         return polynomial(self.P_terms, m, derivative)
 
 
 @dataclass(frozen=True)
 class SpikedMatrixTensor(Model):
-    """A signal seen through a noisy matrix and a noisy tensor of order p: P = Q = q²/(2Δ₂) + q^p/(pΔₚ).
+    """A signal seen through a noisy matrix and a noisy tensor: P = Q = q²/(2Δ₂) + q^p/(pΔₚ).
 
-    A variance of ``math.inf`` switches that channel off.
+    Parameters
+    ----------
+    p : int
+        The order of the tensor, from 3 to 1,000.
+    delta2, deltap : float
+        The variances Δ₂ and Δₚ of the two noises, above 0. ``math.inf`` switches that channel off.
 
-    >>> float(SpikedMatrixTensor(p=4, delta2=0.5, deltap=1.0).Q(1.0))
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or both channels are off.
+
+    Examples
+    --------
+    >>> import theory
+    >>> float(theory.SpikedMatrixTensor(p=4, delta2=0.5, deltap=1.0).Q(1.0))  # 1 + 1/4
     1.25
     """
 
@@ -76,29 +115,73 @@ class SpikedMatrixTensor(Model):
 
     @classmethod
     def from_snr(cls, p: int, *, snr: float, deltap: float) -> Self:
-        """The model with 1/Δ₂ = snr."""
+        """The model with 1/Δ₂ = snr.
+
+        Parameters
+        ----------
+        p : int
+            The order of the tensor.
+        snr : float
+            λ = 1/Δ₂. At 0 there is no matrix.
+        deltap : float
+            The variance of the tensor's noise.
+
+        Returns
+        -------
+        SpikedMatrixTensor
+            The model.
+
+        Raises
+        ------
+        ValueError
+            If an argument is out of range.
+
+        Examples
+        --------
+        >>> import theory
+        >>> theory.SpikedMatrixTensor.from_snr(3, snr=4, deltap=1).delta2
+        0.25
+        """
         snr = checks.number("snr", snr, least=0)
         return cls(p, delta2=1 / snr if snr else math.inf, deltap=deltap)
 
     @property
     def snr(self) -> float:
+        """λ = 1/Δ₂."""
         return 1 / self.delta2
 
     @property
     def Q_terms(self) -> frozendict[int, float]:
+        """The non-zero coefficients of Q, by power."""
         channels = (2, self.delta2), (self.p, self.deltap)
         return frozendict({k: 1 / (k * delta) for k, delta in channels if delta < math.inf})
 
     @property
     def P_terms(self) -> frozendict[int, float]:
+        """The non-zero coefficients of P, by power."""
         return self.Q_terms
 
 
 @dataclass(frozen=True)
 class MixedSpin(Model):
-    """Any mixture Q = Σ a_k q^k with a_k ≥ 0, and any signal P = Σ b_k m^k; each is given as {k: coefficient}, k ≥ 2.
+    """Any mixture Q = Σ a_k q^k, with any signal P = Σ b_k m^k. It keeps a frozen copy of its terms.
 
-    >>> float(MixedSpin({3: 0.5, 4: 0.5}).Q(1.0, derivative=1))
+    Parameters
+    ----------
+    mixture : dict
+        ``{k: a_k}``, with powers from 2 to 1,000 and a_k ≥ 0.
+    signal : dict, optional
+        ``{k: b_k}``, with the same range of powers and b_k of either sign. Left out, P = 0.
+
+    Raises
+    ------
+    ValueError
+        If a power or a coefficient is out of range, or no a_k is positive.
+
+    Examples
+    --------
+    >>> import theory
+    >>> float(theory.MixedSpin({3: 0.5, 4: 0.5}).Q(1.0, derivative=1))  # 3/2 + 4/2
     3.5
     """
 
@@ -116,10 +199,12 @@ class MixedSpin(Model):
 
     @property
     def Q_terms(self) -> frozendict[int, float]:
+        """The non-zero coefficients of Q, by power."""
         return frozendict(self.mixture)
 
     @property
     def P_terms(self) -> frozendict[int, float]:
+        """The non-zero coefficients of P, by power."""
         return frozendict(self.signal or {})
 
 
@@ -128,15 +213,20 @@ def orders(model: Model) -> list[int]:
     return sorted(model.Q_terms | model.P_terms)
 
 
-def glass_temperature(model: Model, squared: Callable[[Any], Any]) -> float:
+def glass_temperature(Q: Callable[..., Any], squared: Callable[[Any], Any]) -> float:
     """The largest T at which some overlap q has T² = squared(q), for a function that tends to Q″(0) at q = 0."""
     overlaps = -np.expm1(-np.geomspace(1e-4, 20, 400))
-    return math.sqrt(max(squared(with_extrema(squared, overlaps)).max(), model.Q(0.0, 2)))
+    return math.sqrt(max(squared(with_extrema(squared, overlaps)).max(), Q(0.0, 2)))
+
+
+def static_transition(Q: Callable[..., Any]) -> float:
+    """For any covariance that is called as `Model.Q` is."""
+    return glass_temperature(Q, lambda q: (Q(0.0) - Q(q)) / (q + np.log1p(-q)))
 
 
 def annealed_down_to(model: Model) -> float:
     """The lowest temperature at which the noise's partition function is typically as large as its mean."""
-    return glass_temperature(model, lambda q: -model.Q(q) / (q + np.log1p(-q)))
+    return static_transition(model.Q)
 
 
 def tensor_order(p: Any) -> int:

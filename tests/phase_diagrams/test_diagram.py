@@ -1,14 +1,19 @@
 import csv
 import math
 import os
+from dataclasses import replace
+from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pytest
+import xarray
 from matplotlib.figure import Figure
 
 import phase_diagrams
+from phase_diagrams import calculation
 from phase_diagrams.cli import main
+from phase_diagrams.diagram import Point, Trials
 from theory import SolverError, critical_snr
 from theory.measure import threshold
 
@@ -78,7 +83,7 @@ def test_a_point_without_a_value_keeps_its_place_and_its_reason(tmp_path, monkey
     def fail(*_, **__):
         raise error("No luck.")
 
-    monkeypatch.setattr(threshold, "measure_threshold", fail)
+    monkeypatch.setattr(calculation, "measure_threshold", fail)
     assert main(["--p", "4", "--jobs", "1", "--out", str(tmp_path)]) == code
     measured = [row for row in rows_of(tmp_path / "phase_diagram_p4.csv") if row["method"] == "dmft"]
     assert [(row["snr"], row["note"]) for row in measured] == [("nan", "No luck.")] * 12
@@ -130,3 +135,33 @@ def test_finite_runs_recover_above_the_line_and_fail_below_it(tmp_path, capsys):
     ]
     assert clear == [(False, 0), (False, 0), (True, 1), (True, 1)]
     assert "N = 1e+06, m0 = 0.004, t = " in capsys.readouterr().out
+
+
+def test_the_tables_hold_the_rows_of_the_csv(tmp_path):
+    stored = phase_diagrams.load(Path(__file__).parents[1] / "references" / "format_1" / "diagram.npz")
+    declined = Point(line="langevin", temperature=1.0, deltap=0.4, status="declined", note="Δₚ is at the nose.")
+    trials = Trials(deltap=1.0, snr=4.0, recovered=1.0, m=0.88, N=10**6, m0=0.004, t=25.2)
+    for diagram in stored, replace(stored, points=(declined,), trials=(trials,)):
+        diagram.to_csv(tmp_path / "diagram.csv")
+        diagram.to_xarray().to_netcdf(tmp_path / "diagram.nc", engine="scipy")
+        rows, table = rows_of(tmp_path / "diagram.csv"), diagram.to_pandas()
+        data = xarray.load_dataset(tmp_path / "diagram.nc", engine="scipy")
+        assert (list(table), data.attrs["p"]) == (["point", *rows[0]], 3)
+        for name in rows[0]:
+            cells = [row[name] if name in ("line", "method", "note") else float(row[name] or "nan") for row in rows]
+            np.testing.assert_equal(table[name].tolist(), cells)
+            np.testing.assert_equal(data[name].values.tolist(), cells)
+
+
+def test_what_would_be_ignored_is_refused():
+    diagram = phase_diagrams.compute(p=4, deltap=(1, 2), temperature=0.5, dmft=False)
+    assert diagram.curve("gradient_flow", 0) is diagram.curve("gradient_flow")
+    for words, call in {
+        "points must": lambda: phase_diagrams.compute(dmft=False, points=3),
+        "dmft must": lambda: phase_diagrams.compute(dmft="no"),
+        "temperature must be left out": lambda: diagram.curve("amp", 0.5),
+        "temperature must be 0": lambda: diagram.curve("gradient_flow", 0.5),
+        "at temperature 0;": lambda: diagram.curve("langevin", 0),
+    }.items():
+        with pytest.raises(ValueError, match=words):
+            call()

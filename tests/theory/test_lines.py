@@ -24,7 +24,7 @@ noises = st.floats(-4, 3).map(math.exp)
 @pytest.mark.parametrize("name", NAMES)
 def test_lines_match_independent_values(name):
     for at, value in statics(name):
-        snr = critical_snr(NAMES[name], p=at["p"], deltap=at["Dp"], temperature=at.get("T", 1.0))
+        snr = critical_snr(NAMES[name], p=at["p"], deltap=at["Dp"], temperature=at.get("T"))
         assert snr == pytest.approx(value, abs=1e-9), at
 
 
@@ -126,3 +126,15 @@ def test_every_line_takes_arrays_and_a_missing_tensor(line):
 def test_bad_arguments_are_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must"):
         critical_snr(**{"line": "langevin", "p": 3, "deltap": 1.0} | {name: value})
+
+
+@pytest.mark.parametrize("line", [line for line in LINES if "langevin" not in line])
+def test_a_temperature_that_would_be_ignored_is_refused(line):
+    for temperature in 0.5, 1.0:
+        with pytest.raises(ValueError, match=f"^temperature must .* for {line}"):
+            critical_snr(line, 3, 1.0, temperature=temperature)
+
+
+def test_gradient_flow_is_cold_and_langevin_is_bayesian_unless_told():
+    assert critical_snr("gradient_flow", 3, 1.0, temperature=0) == 2
+    assert critical_snr("langevin", 3, 1.0) == pytest.approx(math.sqrt(2))

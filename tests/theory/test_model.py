@@ -1,11 +1,14 @@
+import copy
 import math
-from dataclasses import replace
+import pickle
+from dataclasses import FrozenInstanceError, replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import theory
 from theory import MixedSpin, SpikedMatrixTensor
 
 
@@ -64,3 +67,28 @@ def test_bad_parameters_are_named(name, value):
 def test_bad_mixtures_are_refused(mixture):
     with pytest.raises(ValueError, match="mixture"):
         MixedSpin(mixture)
+
+
+MODELS = [MixedSpin({4: 0.25, 3: 0.5}, signal={2: -0.3}), SpikedMatrixTensor(4, delta2=0.5, deltap=math.inf)]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_model_cannot_be_changed(model):
+    for name in {"mixture", "signal", "Q_terms", "P_terms"} & set(dir(model)):
+        with pytest.raises(TypeError):
+            getattr(model, name)[3] = -1
+        with pytest.raises(TypeError):
+            del getattr(model, name)[2]
+    for name in vars(model):
+        with pytest.raises(FrozenInstanceError):
+            setattr(model, name, 3)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_model_hashes_compares_pickles_and_saves(model, tmp_path):
+    theory.hessian_spectrum(model, mu=1).save(tmp_path / "result.npz")
+    saved = theory.load(tmp_path / "result.npz").model
+    twins = [saved, pickle.loads(pickle.dumps(model)), copy.deepcopy(model), replace(model)]
+    assert {model, *twins} == {model}
+    assert {repr(twin) for twin in twins} == {repr(model)}
+    assert model != MixedSpin({3: 0.5, 4: 0.25})

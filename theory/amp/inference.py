@@ -17,10 +17,30 @@ MAX_STEPS = 10**6
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StateEvolution(Result):
+    """The course of AMP at N = ∞.
+
+    Attributes
+    ----------
+    model : Model
+        The model.
+    estimator : str
+        "bayes" or "ml".
+    m : ndarray
+        The overlap of the estimate with the signal, from step 0 on.
+    q : ndarray
+        The estimate's squared length.
+
+    Examples
+    --------
+    >>> import theory
+    >>> theory.state_evolution(theory.SpikedMatrixTensor(3, delta2=0.5, deltap=1), m0=1, steps=1).q
+    array([1.  , 0.75])
+    """
+
     model: Model
     estimator: str
-    m: FloatArray  # overlap of the estimate with the signal, from step 0 on
-    q: FloatArray  # its squared length
+    m: FloatArray
+    q: FloatArray
 
     def _variables(self) -> dict[str, Variable]:
         arrays = {"step": np.arange(self.m.size), "m": self.m, "q": self.q}
@@ -37,8 +57,32 @@ def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: s
     "bayes" starts from q = |m0| and takes σ = 1/(1 + A), where A + A² is the field's mean square. For m0 > 0 that is
     A = Q′(m) and m ← Q′(m)/(1 + Q′(m)). "ml" keeps q = 1, so that m ← P′(m)/√(P′(m)² + Q′(1)).
 
-    >>> from theory import SpikedMatrixTensor
-    >>> float(state_evolution(SpikedMatrixTensor(3, delta2=0.5, deltap=1.0), m0=1.0, steps=1).m[1])
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+        "bayes" needs P = Q.
+    m0 : float, default 0.2
+        The overlap at step 0, from −1 to 1.
+    steps : int, default 50
+        At most 1e6.
+    estimator : {"bayes", "ml"}, default "bayes"
+        Bayes-optimal or maximum-likelihood AMP.
+
+    Returns
+    -------
+    StateEvolution
+        m and q at each step.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or "bayes" meets P ≠ Q.
+
+    Examples
+    --------
+    >>> import theory
+    >>> model = theory.SpikedMatrixTensor(3, delta2=0.5, deltap=1.0)
+    >>> float(theory.state_evolution(model, m0=1.0, steps=1).m[1])  # Q′(1) = 3
     0.75
     """
     bayes = checks.choice("estimator", estimator, ESTIMATORS) == "bayes"
@@ -54,7 +98,32 @@ def state_evolution(model: Model, m0: float = 0.2, steps: int = 50, estimator: s
 
 
 def free_entropy(model: Model, m: ArrayLike) -> FloatArray:
-    """Φ(m) = ½[Q(m) + m + ln(1 − m)] for 0 ≤ m ≤ 1. Its stationary points are the fixed points of Bayes-optimal AMP."""
+    """Φ(m) = ½[Q(m) + m + ln(1 − m)]. Its stationary points are the fixed points of Bayes-optimal AMP.
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+        It needs P = Q.
+    m : array_like
+        The overlap, from 0 to 1.
+
+    Returns
+    -------
+    float or ndarray
+        In the shape of ``m``; −inf at m = 1.
+
+    Raises
+    ------
+    ValueError
+        If P ≠ Q, or ``m`` is out of range.
+
+    Examples
+    --------
+    >>> import theory
+    >>> model = theory.SpikedMatrixTensor(3, delta2=0.5, deltap=float("inf"))
+    >>> round(float(theory.free_entropy(model, 0.5)), 4)  # (3/4 − ln 2)/2
+    0.0284
+    """
     model, m = matched_model(model), checks.numbers("m", m, least=0, most=1)
     with np.errstate(divide="ignore"):
         return np.asarray((model.Q(m) + m + np.log1p(-m)) / 2)[()]
@@ -62,25 +131,83 @@ def free_entropy(model: Model, m: ArrayLike) -> FloatArray:
 
 @dataclass(frozen=True, kw_only=True)
 class BayesOptimal(Result):
-    """The optimal estimator, and AMP from an infinitesimal positive overlap. Extensive quantities are divided by N."""
+    """The optimal estimator, and AMP from an infinitesimal positive overlap.
+
+    Attributes
+    ----------
+    model : Model
+        The model.
+    phase : str
+        As `amp_phase` names it.
+    m : float
+        The optimal overlap: the global maximum of the free entropy Φ.
+    m_amp : float
+        AMP's overlap: the first local maximum of Φ.
+    free_entropy : float
+        Φ(m).
+    mutual_information : float
+        Between the signal and the data, divided by N.
+
+    Examples
+    --------
+    >>> import theory
+    >>> best = theory.bayes_optimal(theory.SpikedMatrixTensor(3, delta2=float("inf"), deltap=0.16))
+    >>> best.phase, round(best.m, 12), best.m_amp  # m (1 − m) = Δₚ
+    ('hard', 0.8, 0.0)
+    """
 
     model: Model
     phase: str
-    m: float  # the global maximum of the free entropy
-    m_amp: float  # its first local maximum
+    m: float
+    m_amp: float
     free_entropy: float
     mutual_information: float
 
     def mmse(self, order: int = 1) -> float:
-        """The least mean squared error on x*^⊗order: 1 for the vector, up to its sign; 2 for the matrix; and so on."""
+        """The least mean squared error on a tensor power of the signal: 1 − m^order.
+
+        Parameters
+        ----------
+        order : int, default 1
+            1 for the vector, up to its sign; 2 for the matrix; and so on.
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+
+        Raises
+        ------
+        ValueError
+            If ``order`` is no positive integer.
+        """
         return 1 - self.m ** checks.integer("order", order, least=1)
 
 
 def bayes_optimal(model: Model) -> BayesOptimal:
-    """Exact at N = ∞. The mutual information is Q(1)/2 − max Φ.
+    """What the best estimator and AMP achieve, from the maxima of `free_entropy`. It is exact at N = ∞.
 
-    >>> from theory import SpikedMatrixTensor
-    >>> round(bayes_optimal(SpikedMatrixTensor(3, delta2=0.25, deltap=float("inf"))).mmse(), 12)  # Δ₂
+    The mutual information is Q(1)/2 − max Φ.
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+        It needs P = Q.
+
+    Returns
+    -------
+    BayesOptimal
+        Both overlaps, the phase and the information.
+
+    Raises
+    ------
+    ValueError
+        If P ≠ Q.
+
+    Examples
+    --------
+    >>> import theory
+    >>> round(theory.bayes_optimal(theory.SpikedMatrixTensor(3, delta2=0.25, deltap=float("inf"))).mmse(), 12)  # Δ₂
     0.25
     """
     model = matched_model(model)
@@ -98,5 +225,28 @@ def bayes_optimal(model: Model) -> BayesOptimal:
 
 
 def amp_phase(model: Model) -> str:
-    """One of "easy", "hard", "hybrid-hard" and "impossible": how AMP compares with the optimal estimator."""
+    """How AMP from an infinitesimal positive overlap compares with the optimal estimator, at N = ∞.
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+        It needs P = Q.
+
+    Returns
+    -------
+    str
+        "impossible" if the optimal overlap m is 0, "hard" if 0 = m_amp < m, "hybrid-hard" if 0 < m_amp < m, and "easy"
+        if m_amp = m > 0.
+
+    Raises
+    ------
+    ValueError
+        If P ≠ Q.
+
+    Examples
+    --------
+    >>> import theory
+    >>> [theory.amp_phase(theory.SpikedMatrixTensor.from_snr(3, snr=snr, deltap=2)) for snr in (0.99, 1.01)]
+    ['impossible', 'easy']
+    """
     return bayes_optimal(model).phase

@@ -11,6 +11,7 @@ from theory.symbolic.kac_rice import kac_rice
 from theory.symbolic.notation import Derivation
 from theory.symbolic.stationary import threshold_line
 
+SERIES_FLAGS = ("temperature", "m0", "start_temperature")
 PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \usepackage[paperwidth=48cm, paperheight=30cm, margin=2cm]{geometry}
@@ -23,13 +24,17 @@ def run(arguments: Namespace) -> None:
     model = (
         model_asked_for(arguments, vars(arguments)) if any(getattr(arguments, x) is not None for x in flags) else None
     )
-    equations = dmft_equations(model, weights=arguments.weights, thermal_start=arguments.start_temperature is not None)
+    settings = {name: x for name in SERIES_FLAGS if (x := getattr(arguments, name)) is not None}
+    if settings and arguments.series is None:
+        unused = ", ".join("--" + name.replace("_", "-") for name in settings)
+        raise ValueError(f"Give --series, or leave out {unused}: only the series takes values.")
+    thermal_start = arguments.thermal_start or "start_temperature" in settings
+    equations = dmft_equations(model, weights=arguments.weights, thermal_start=thermal_start)
     sections: dict[str, Derivation] = {"Dynamics": equations}
     if arguments.series is not None:
-        settings = {name: getattr(arguments, name) for name in ("temperature", "m0", "start_temperature")}
         sections["Short-time series"] = equations.series(arguments.series, **settings)
     path = files.writable_file("--out", Path(arguments.out, "equations.tex"))
-    if not arguments.weights and arguments.start_temperature is None:
+    if not arguments.weights and not thermal_start:
         sections["Stationary limit"] = limit = equations.stationary_limit()
         if model is None:
             sections["Threshold of the spiked model"] = threshold_line(limit)

@@ -115,7 +115,8 @@ def _equations_flags(parser: Parser) -> None:
     add_model_flags(parser)
     add = parser.add_argument
     add("--weights", type=int, nargs="+", default=[], metavar="K", help="give these orders a weight w_K(t)")
-    add("--start-temperature", type=float, metavar="T", help="start from equilibrium; the series uses the value")
+    add("--thermal-start", action="store_true", help="start from equilibrium at a temperature T_0")
     add("--series", type=int, metavar="ORDER", help="also expand m, mu and the energy in t")
-    add("--temperature", type=float, default=0.0, metavar="T", help="for the series (default: 0)")
-    add("--m0", type=float, default=0.0, help="for the series (default: 0)")
+    add("--temperature", type=float, metavar="T", help="for the series (default: 0)")
+    add("--m0", type=float, help="for the series (default: 0)")
+    add("--start-temperature", type=float, metavar="T", help="T_0 for the series; it implies --thermal-start")

@@ -129,7 +129,7 @@ def _newton_step(model: Model, chi: Response, knots: FloatArray) -> Response:
 
 
 def _ramps(u: FloatArray, knots: FloatArray) -> FloatArray:
-    return np.minimum(u[:, None], knots) / knots
+    return np.asarray(np.minimum(u[:, None], knots) / knots)
 
 
 def _quadrature(edges: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -45,6 +45,7 @@ class RecoveredState(Result):
     >>> round(state.m, 6), round(state.q, 6), state.stable  # √3 − 1
     (0.732051, 0.732051, True)
     """
+
     model: Model
     temperature: float
     m: float
@@ -59,8 +60,8 @@ def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> Re
     """The stable state of least |m| that has an overlap and does not age.
 
     It solves m = χ P′(m), q = m² + χ² Q′(q) and q = 1 − Tχ. It is stable if χ² Q″(q) < 1 and the correlation meets no
-    plateau above q. If P = Q, it is a fixed point of Bayes-optimal AMP at T = 1, and of maximum-likelihood AMP at T = 0.
-    It may exist where a random start does not reach it; see `threshold_states`.
+    plateau above q. If P = Q, it is a fixed point of Bayes-optimal AMP at T = 1, and of maximum-likelihood AMP at
+    T = 0. It may exist where a random start does not reach it; see `threshold_states`.
 
     Parameters
     ----------

@@ -66,9 +66,9 @@ def fast_part(model: Model, temperature: float, chi: float) -> tuple[float, floa
 def threshold_states(model: Model, temperature: float = 0.0) -> ThresholdStates:
     """The marginal states in which a quench from a random start ages, at m = 0.
 
-    The plateau q is the global minimiser of T²/(1 − q) − Q′(q), so in the glass χ = (1 − q)/T = 1/√Q″(q). One-step aging
-    has 1/T_eff = χ [Q″(q)/Q′(q) − 1/q] and the energy −[Q(1) − Q(q)]/T − Q(q)/T_eff. It needs a correlation that can
-    fall from q to 0 with no other plateau, and an energy of at least −∫₀¹√Q″. In the spiked model that is
+    The plateau q is the global minimiser of T²/(1 − q) − Q′(q), so in the glass χ = (1 − q)/T = 1/√Q″(q). One-step
+    aging has 1/T_eff = χ [Q″(q)/Q′(q) − 1/q] and the energy −[Q(1) − Q(q)]/T − Q(q)/T_eff. It needs a correlation that
+    can fall from q to 0 with no other plateau, and an energy of at least −∫₀¹√Q″. In the spiked model that is
     (p − 3)/Δ₂ ≤ q^(p−2)/Δₚ.
 
     Parameters

@@ -16,7 +16,7 @@ from theory.landscape.stability import gradient_flow
 from theory.runtime.roots import root
 
 
-def spiked_complexity(p: int, b: Any, snr: Any, m: Any, math: Arithmetic) -> Any:
+def _spiked_complexity(p: int, b: Any, snr: Any, m: Any, math: Arithmetic) -> Any:
     """Σ(m) of the minima, for floats or at any precision."""
     dP, d2P = snr * m + b * m ** (p - 1), snr + (p - 1) * b * m ** (p - 2)
     return minima(latitude(m, snr + b, snr + (p - 1) * b, dP, d2P, math), math)[0]
@@ -25,11 +25,11 @@ def spiked_complexity(p: int, b: Any, snr: Any, m: Any, math: Arithmetic) -> Any
 def _complexity(p: int, b: float) -> Callable[[float, float], float]:
     """Σ(λ, m) of the minima."""
     if p * b > 0.01:
-        return lambda snr, m: float(spiked_complexity(p, b, snr, m, FLOATS))
+        return lambda snr, m: float(_spiked_complexity(p, b, snr, m, FLOATS))
     context = mpmath.MPContext()  # terms of order 1 cancel down to b³
     context.dps = 70
     many_digits = Arithmetic(context.log, context.sqrt)
-    return lambda snr, m: float(spiked_complexity(p, context.mpf(b), context.mpf(snr), context.mpf(m), many_digits))
+    return lambda snr, m: float(_spiked_complexity(p, context.mpf(b), context.mpf(snr), context.mpf(m), many_digits))
 
 
 def _first_zero(function: Callable[[float], float], low: float) -> float:

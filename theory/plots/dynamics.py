@@ -20,12 +20,43 @@ GUIDE: dict[str, Any] = {"ls": (0, (4, 2)), "lw": 0.9}
 def plot_dynamics(
     runs: Solution | Sequence[Solution], *, labels: Sequence[str] | None = None, figure: Figure | None = None
 ) -> Figure:
-    """m, the energy and μ against their threshold values; C at several ages; the fluctuation-dissipation plot.
+    """Draw m, the energy and μ against t; C at several ages; and the fluctuation-dissipation plot.
 
-    The sixth panel shows the schedules, or else the effective temperature. With several runs, each gets a colour and
-    the two-time panels show one age. Draws on ``figure``, or on a new pyplot figure, and returns it.
+    The sixth panel shows the schedules, or else the effective temperature. Dashed lines mark the values of
+    `threshold_states`, but for those that are NaN.
+
+    Parameters
+    ----------
+    runs : Solution or sequence of Solution
+        With several, each gets a colour and the two-time panels show one age.
+    labels : sequence of str, optional
+        One for each run.
+    figure : matplotlib.figure.Figure, optional
+        An empty one to draw on. Left out, it is a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        With six axes.
+
+    Raises
+    ------
+    ValueError
+        If there is no run, or the labels do not match the runs in number.
+
+    Examples
+    --------
+    >>> import theory
+    >>> from matplotlib.figure import Figure
+    >>> figure = theory.plot_dynamics(theory.solve_dmft(theory.MixedSpin({2: 0.5}), t_max=1), figure=Figure())
+    >>> figure.axes[1].lines[1].get_ydata()  # the threshold energy
+    [-1.0, -1.0]
     """
     runs = [runs] if isinstance(runs, Solution) else list(runs)
+    if not runs:
+        raise ValueError("runs must hold at least one run.")
+    if labels is not None and (isinstance(labels, str) or len(labels) != len(runs)):
+        raise ValueError(f"labels must be a list with one label for each of the {len(runs)} runs, not {labels!r}.")
     figure = figure or new_figure(SIZE)
     overlap, energy, mu, correlation, response, heat = figure.subplots(2, 3, squeeze=False).ravel()
     single = len(runs) == 1
@@ -35,7 +66,7 @@ def plot_dynamics(
         _protocol(heat, run, t, limit, colour)
         for ax, name in (energy, "energy"), (mu, "mu"):
             ax.plot(t, getattr(run, name)(t), color=colour)
-            if limit:
+            if limit and not np.isnan(getattr(limit, name)):
                 ax.axhline(
                     getattr(limit, name), color=colour, label="threshold states" if limit.q else "equilibrium", **GUIDE
                 )
@@ -114,7 +145,7 @@ def _protocol(ax: Axes, run: Solution, t: FloatArray, limit: ThresholdStates | N
     ceiling = 3 * np.percentile(np.nan_to_num(heat), 90)  # in an escape it grows without bound
     ax.plot(t, np.where(heat < ceiling, heat, np.nan), color=colour)
     ax.set_ylabel("effective temperature")
-    if limit and limit.effective_temperature < np.inf:
+    if limit and np.isfinite(limit.effective_temperature):
         ax.axhline(limit.effective_temperature, color=colour, label="one-step aging" if limit.q else "bath", **GUIDE)
 
 

@@ -10,7 +10,28 @@ SIZE = (5.6, 4.0)
 
 
 def plot_escape_times(result: EscapeTimes, ax: Axes | None = None) -> Axes:
-    """Draw on ``ax``, or on a new pyplot figure, and return the axes."""
+    """Draw the escape times against 1/Δ₂, with their power law and the measured threshold.
+
+    Parameters
+    ----------
+    result : EscapeTimes
+        From `escape_times`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Left out, it is a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> import theory
+    >>> from matplotlib.figure import Figure
+    >>> escape = theory.escape_times(3, 1.0, snr=[3, 4, 5, 7], m0=1e-3)
+    >>> theory.plot_escape_times(escape, Figure().add_subplot()).lines[0].get_xdata()
+    array([3., 4., 5., 7.])
+    """
     ax = ax or new_figure(SIZE).add_subplot()
     escaped = np.isfinite(result.times)
     snr, times = result.snr[escaped], result.times[escaped]

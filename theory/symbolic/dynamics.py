@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy
 from sympy import Eq, Integral
 
 from theory.model import Model
+from theory.runtime import checks
 from theory.symbolic import notation
 from theory.symbolic.notation import C, Derivation, Expr, N, R, exact_terms, generic, m, mu, q, s, schedule, t, t1
-
-if TYPE_CHECKING:
-    from theory.symbolic.series import Series
-    from theory.symbolic.stationary import StationaryLimit
+from theory.symbolic.series import Series, short_time_series
+from theory.symbolic.stationary import StationaryLimit, stationary_limit
 
 x, xi, eta = (sympy.Function(name) for name in ("x", "xi", "eta"))
 signal_component = sympy.Symbol("x^*")
@@ -21,29 +20,84 @@ signal_component = sympy.Symbol("x^*")
 
 @dataclass(frozen=True, repr=False)
 class DMFTEquations(Derivation):
-    mean: Expr  # of H(x) at time t, where q = x·x*/N
-    covariance: Expr  # of H(x) at time t with H(y) at time s, where q = x·y/N
-    force_covariance: Expr  # of −∂H(x)/∂x_i with −∂H(y)/∂y_j
+    """The equations of Langevin dynamics at N = ∞, and the steps that lead to them.
+
+    Attributes
+    ----------
+    mean : sympy.Expr
+        Of H(x) at time t, where q = x·x*/N.
+    covariance : sympy.Expr
+        Of H(x) at time t with H(y) at time s, where q = x·y/N.
+    force_covariance : sympy.Expr
+        Of −∂H(x)/∂x_i with −∂H(y)/∂y_j.
+    noise_kernel, memory_kernel : sympy.Expr
+        Q′(C) and R Q″(C), with any weights.
+    process : sympy.Eq
+        Of one component. ξ is Gaussian with the noise kernel, and η is white with variance 2T.
+    C, R : sympy.Eq
+        For the correlation and the response, at t > t′.
+    m, mu, energy : sympy.Eq
+        For the overlap, the Lagrange multiplier and the unweighted loss.
+
+    Examples
+    --------
+    >>> import theory
+    >>> theory.dmft_equations(theory.MixedSpin({3: 0.5})).noise_kernel
+    3*C(t, s)**2/2
+    """
+
+    mean: Expr
+    covariance: Expr
+    force_covariance: Expr
     noise_kernel: Expr
     memory_kernel: Expr
-    process: Expr  # of one component; ξ is Gaussian with the noise kernel, and η is white with variance 2T
-    C: Expr  # for t > t′, as is R
+    process: Expr
+    C: Expr
     R: Expr
     m: Expr
     mu: Expr
     energy: Expr
 
     def series(self, order: int, *, temperature: Any = 0.0, m0: Any = 0.0, start_temperature: Any = None) -> Series:
-        """The exact coefficients of t⁰ … t^order of m, μ and the energy. ``temperature`` may be an expression in t."""
-        from theory.symbolic.series import short_time_series
+        """The exact short-time series of m, μ and the energy. Each setting may be a symbol.
 
-        return short_time_series(self, order, temperature, m0, start_temperature)
+        Parameters
+        ----------
+        order : int
+            The highest power of t, at most 40.
+        temperature : float or sympy.Expr or callable, default 0
+            It may depend on t.
+        m0 : float or sympy.Expr, default 0
+            The overlap at t = 0.
+        start_temperature : float or sympy.Expr, optional
+            T₀, for equations with ``thermal_start``: at least the static temperature. Left out, it stays a symbol.
+
+        Returns
+        -------
+        Series
+            The coefficients of t⁰ … t^order.
+
+        Raises
+        ------
+        ValueError
+            If a setting is out of range, or does not suit the start of these equations.
+        """
+        return short_time_series(self.steps(), order, temperature, m0, start_temperature)
 
     def stationary_limit(self) -> StationaryLimit:
-        """What the equations say about the state at t → ∞."""
-        from theory.symbolic.stationary import stationary_limit
+        """What the equations say at t → ∞, if the fast relaxation obeys the fluctuation-dissipation theorem.
 
-        return stationary_limit(self)
+        Returns
+        -------
+        StationaryLimit
+            Marginality, stability and the equations of a state that does not age.
+
+        Raises
+        ------
+        ValueError
+            If a weight depends on time, or the start is thermal.
+        """
+        return stationary_limit(self.steps())
 
 
 def dmft_equations(
@@ -54,11 +108,35 @@ def dmft_equations(
     weights: Mapping[int, Any] | Iterable[int] = (),
     thermal_start: bool = False,
 ) -> DMFTEquations:
-    """Derive the equations of Langevin dynamics for a model, or for a generic Q and P if there is none.
+    """Derive the equations of Langevin dynamics at N = ∞ from the mean −N P(m) and the covariance N Q(q) of the loss.
 
-    covariance, signal: instead of a model, Q and P as functions that take and return SymPy expressions.
-    weights: the orders that get a generic weight w_k(t), or {k: a function of the SymPy symbol t}.
-    thermal_start: x(0) is drawn from equilibrium at T₀.
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin, optional
+        Left out, Q and P are generic.
+    covariance, signal : callable, optional
+        Instead of a model, Q and P as functions that take and return SymPy expressions.
+    weights : list or dict, optional
+        The orders whose loss gets a generic weight w_k(t), or ``{k: a function of the SymPy symbol t}``. With no model,
+        each adds a generic Q_k and P_k to the loss.
+    thermal_start : bool, default False
+        Draw x(0) from equilibrium at a temperature T₀ above the static one.
+
+    Returns
+    -------
+    DMFTEquations
+        Every step, from the covariance to the equations.
+
+    Raises
+    ------
+    ValueError
+        If a model comes with ``covariance`` or ``signal``, or lacks an order that has a weight.
+
+    Examples
+    --------
+    >>> import theory
+    >>> theory.dmft_equations(theory.MixedSpin({3: 0.5})).memory_kernel  # R Q″(C)
+    3*C(t, s)*R(t, s)
     """
     parts = _parts(model, covariance, signal, weights)
     mean = -N * sum(w * P for w, _, P in parts)
@@ -70,7 +148,7 @@ def dmft_equations(
     memory = _reaction(identity, outer).subs(q, C(t, s)) * R(t, s)
     drift = _gradient(-mean).subs(q, m(t)) * signal_component
     # Drawing x(0) with the weight exp(−H/T₀) shifts the mean of H by its covariance with −H(x(0))/T₀.
-    beta = 1 / notation.start_temperature if thermal_start else 0
+    beta = 1 / notation.start_temperature if checks.flag("thermal_start", thermal_start) else 0
     drift += beta * _gradient(loss.subs(s, 0)).subs(q, C(t, 0)) * x(0)
     force = -mu(t) * x(t) + drift + Integral(memory * x(s), (s, 0, t)) + xi(t) + eta(t)
 
@@ -115,7 +193,10 @@ def _parts(model: Any, covariance: Any, signal: Any, weights: Any) -> list[tuple
     if not isinstance(weights, Iterable):
         raise ValueError(f"weights must list orders or map them to functions, like [3], not {weights!r}.")
     given = weights if isinstance(weights, Mapping) else {k: generic(f"w_{k}") for k in weights}
-    w = {k: schedule(f"weights[{k}]", weight) for k, weight in given.items()}
+    w = {checks.integer("Each order in weights", k, least=2): schedule(f"weights[{k}]", given[k]) for k in given}
+    for name, function in ("covariance", covariance), ("signal", signal):
+        if function is not None and not callable(function):
+            raise ValueError(f"{name} must be a function of a SymPy expression, like lambda q: q**2; not {function!r}.")
     one = sympy.Integer(1)
     if model is None:
         rest = (one, sympy.sympify((covariance or notation.Q)(q)), sympy.sympify((signal or notation.P)(q)))

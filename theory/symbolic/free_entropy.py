@@ -13,19 +13,57 @@ conjugate = sympy.Symbol("mhat", positive=True)
 
 @dataclass(frozen=True, repr=False)
 class Inference(Derivation):
-    """The first four steps hold for any P = Q, and the rest for the spiked model with λ = 1/Δ₂."""
+    """Bayes-optimal inference. The first four steps hold for any P = Q, and the rest for the spiked model.
 
-    scalar_channel: Expr  # the free entropy of one normal variable seen at the signal-to-noise ratio m̂
-    potential: Expr  # in m and m̂
-    state_evolution: Expr  # the next m
-    free_entropy: Expr  # Φ(m)
-    fixed_points: Expr  # other than m = 0
-    spinodals: Expr  # (Δₚ, λ), as m runs from 0 to 1
-    critical_point: Expr  # (m, Δₚ, λ) where the two spinodals meet
+    Attributes
+    ----------
+    scalar_channel : sympy.Expr
+        The free entropy of one normal variable seen at the signal-to-noise ratio m̂.
+    potential : sympy.Expr
+        The replica-symmetric one, in m and m̂.
+    state_evolution : sympy.Expr
+        The next m.
+    free_entropy : sympy.Expr
+        Φ(m).
+    fixed_points : sympy.Eq
+        λ = 1/Δ₂ at those other than m = 0.
+    spinodals : sympy.Tuple
+        (Δₚ, λ), as m runs from 0 to 1.
+    critical_point : sympy.Tuple
+        (m, Δₚ, λ) where the two spinodals meet.
+
+    Examples
+    --------
+    >>> from theory.symbolic.free_entropy import inference
+    >>> inference().state_evolution
+    Q'(m)/(Q'(m) + 1)
+    """
+
+    scalar_channel: Expr
+    potential: Expr
+    state_evolution: Expr
+    free_entropy: Expr
+    fixed_points: Expr
+    spinodals: Expr
+    critical_point: Expr
 
 
 @cache
 def inference() -> Inference:
+    """Derive Φ(m) = ½[Q(m) + m + ln(1 − m)], state evolution and the spinodals from the replica-symmetric potential.
+
+    Returns
+    -------
+    Inference
+        The steps, for a generic Q and a symbolic p.
+
+    Examples
+    --------
+    >>> from theory.symbolic.free_entropy import inference
+    >>> from theory.symbolic.notation import p
+    >>> inference().critical_point.subs(p, 4)
+    (1/3, 8/27, 9/8)
+    """
     x, truth, noise = sympy.symbols("x truth noise", cls=sympy.Dummy, real=True)
     # The posterior of one component is Gaussian: its integral is its peak, times its width.
     weight = -(1 + conjugate) * x**2 / 2 + (conjugate * truth + sqrt(conjugate) * noise) * x

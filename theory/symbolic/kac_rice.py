@@ -5,12 +5,16 @@ absolute determinant of the Hessian. Two facts of random matrix theory are taken
 large deviations of the outlier of a GOE matrix with a rank-one term.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
+import mpmath
 import sympy
 from sympy import Rational, log, sqrt
 
-from theory.symbolic.notation import Derivation, Expr, N, P, Q, energy, overlap
+from theory.symbolic.notation import Derivation, Expr, N, P, Q, energy, overlap, snr, specialised
 
 shift = sympy.Symbol("t", real=True)  # μ/√Q″(1), the centre of the Hessian's spectrum in units of half its radius
 y, theta = sympy.symbols("y theta", positive=True)  # outside the bulk, |t| = y + 1/y with y ≥ 1
@@ -18,23 +22,64 @@ y, theta = sympy.symbols("y theta", positive=True)  # outside the bulk, |t| = y 
 
 @dataclass(frozen=True, repr=False)
 class KacRice(Derivation):
-    """Variances are multiplied by N. Tangent direction 1 points to the signal."""
+    """The parts of the Kac-Rice exponent. Variances are multiplied by N, and t = μ/√Q″(1).
 
-    gradient_mean: Expr  # along direction 1
+    Attributes
+    ----------
+    gradient_mean : sympy.Expr
+        Along the tangent direction towards the signal.
+    gradient_variance : sympy.Expr
+        Of each component.
+    hessian_variance : sympy.Expr
+        Of an entry off the diagonal.
+    theta : sympy.Expr
+        The rank-one term in the Hessian, in the units of t.
+    mean, covariance : sympy.Matrix
+        Of the energy and of t.
+    gradient_term : sympy.Expr
+        The density of a zero gradient, with the area of the latitude and the scale of the determinant.
+    determinant_inside, determinant_outside : sympy.Expr
+        For |t| ≤ 2, and for |t| = y + 1/y with y ≥ 1.
+    outlier_cost : sympy.Expr
+        Of being a minimum, if θ > y.
+    cost_of_t, cost_of_t_and_energy : sympy.Expr
+        Their Gaussian exponents.
+
+    Examples
+    --------
+    >>> from theory.symbolic.kac_rice import kac_rice
+    >>> kac_rice().hessian_variance
+    Q''(1)
+    """
+
+    gradient_mean: Expr
     gradient_variance: Expr
-    hessian_variance: Expr  # of an entry off the diagonal
-    theta: Expr  # the rank-one term in the Hessian, in the units of t
-    mean: Expr  # of the energy and of t
-    covariance: Expr  # of the energy and of t
-    gradient_term: Expr  # with the area of the latitude and the scale of the determinant
-    determinant_inside: Expr  # for |t| ≤ 2
+    hessian_variance: Expr
+    theta: Expr
+    mean: Expr
+    covariance: Expr
+    gradient_term: Expr
+    determinant_inside: Expr
     determinant_outside: Expr
-    outlier_cost: Expr  # for minima, if θ > y
+    outlier_cost: Expr
     cost_of_t: Expr
     cost_of_t_and_energy: Expr
 
     def exponent(self, *, minima: bool, with_energy: bool) -> Expr:
-        """The exponent at given m and t, and energy if asked. Its maximum over t is the complexity."""
+        """The exponent at given m and t. Its maximum over t is the annealed complexity.
+
+        Parameters
+        ----------
+        minima : bool
+            Count only minima, and not points of every index.
+        with_energy : bool
+            Fix the energy too. In a pure model that would fix t, so this needs a mixture.
+
+        Returns
+        -------
+        sympy.Expr
+            In this module's ``shift``, and in ``overlap`` and ``energy`` of `theory.symbolic.notation`.
+        """
         outer = (abs(shift) + sqrt(shift**2 - 4)) / 2
         determinant = sympy.Piecewise((self.determinant_inside, abs(shift) <= 2), (self.determinant_outside, True))
         held = sympy.Piecewise((sympy.oo, shift < 2), (self.outlier_cost, theta > y), (0, True)) if minima else 0
@@ -42,8 +87,23 @@ class KacRice(Derivation):
         return (self.gradient_term + determinant - held - cost).subs({y: outer, theta: self.theta})
 
 
+@cache
 def kac_rice() -> KacRice:
-    """For a generic Q and P; `theory.symbolic.notation.specialised` puts a model in."""
+    """Derive the exponent of the mean number of stationary points, as N → ∞.
+
+    Returns
+    -------
+    KacRice
+        For a generic Q and P; `theory.symbolic.notation.specialised` puts a model in.
+
+    Examples
+    --------
+    >>> from theory.symbolic.kac_rice import kac_rice, shift
+    >>> from theory.symbolic.notation import overlap, q, specialised
+    >>> exponent = kac_rice().exponent(minima=False, with_energy=False)
+    >>> round(float(specialised(exponent, Q=q**3, P=0).subs({overlap: 0, shift: 0})), 4)  # ½ ln(p − 1)
+    0.3466
+    """
     # Charts of the unit sphere that are flat to second order, so that their derivatives are the Riemannian ones.
     u, v = sympy.symbols("u1:3", cls=sympy.Dummy), sympy.symbols("v1:3", cls=sympy.Dummy)
     here, there = (sympy.Matrix([sqrt(1 - a**2 - b**2), a, b]) for a, b in (u, v))
@@ -85,6 +145,31 @@ def kac_rice() -> KacRice:
         cost_of_t_and_energy=deviation[0] ** 2 / (2 * matrix[0, 0])
         + (deviation[1] - deviation[0] * mixed / matrix[0, 0]) ** 2 / (2 * (matrix[1, 1] - mixed**2 / matrix[0, 0])),
     )
+
+
+def complexity_of_minima(**model: Expr) -> Callable[..., Any]:
+    """Σ(λ, m) in mpmath, for a Q and a P that hold the symbol λ: the maximum of the derived exponent over t ≥ 2."""
+    exponent = specialised(kac_rice().exponent(minima=True, with_energy=False), **model)
+    exponent_at = sympy.lambdify([snr, overlap, shift], exponent, "mpmath", cse=True)
+    roots = [specialised(root, **model) for root in _turning_points()]
+    candidates = sympy.lambdify([snr, overlap], roots, "mpmath", cse=True)
+
+    def complexity(x: Any, m: Any) -> Any:
+        """A root that is complex or below 1 stands for another t ≥ 2, which cannot beat the maximum."""
+        outside = [root.real for root in candidates(x, m) if root.real > 1]
+        return max(exponent_at(x, m, 2 + (root - 1) ** 2 / root) for root in [mpmath.mpf(1), *outside])
+
+    return complexity
+
+
+@cache
+def _turning_points() -> list[Expr]:
+    """Each y ≠ 1 at which the exponent of minima is stationary, with and without the cost of an outlier."""
+    law, (mean, variance) = kac_rice(), sympy.symbols("mean variance", cls=sympy.Dummy)
+    free = law.determinant_outside - (y + 1 / y - mean) ** 2 / (2 * variance)
+    slopes = [sympy.cancel(part.diff(y) / (y**2 - 1)) for part in (free, free - law.outlier_cost)]
+    values = {mean: law.mean[1], variance: law.covariance[1, 1], theta: law.theta}
+    return [root.subs(values) for slope in slopes for root in sympy.roots(sympy.numer(slope), y)]
 
 
 def _derivative(expression: Expr, variables: list[Expr]) -> Expr:

@@ -1,5 +1,6 @@
 """The symbols of the derivations, and how their results are shown."""
 
+import re
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cache
@@ -39,7 +40,33 @@ Q, P = generic("Q"), generic("P")
 
 
 def specialised(expression: Expr, **functions: Expr) -> Expr:
-    """Put expressions in q in the place of generic functions, as in ``specialised(x, Q=SPIKED, P=SPIKED)``."""
+    """Put a model into a generic result.
+
+    Parameters
+    ----------
+    expression : sympy.Expr
+        A step of a derivation.
+    **functions : sympy.Expr
+        For each generic function to replace, such as ``Q`` or ``P``, an expression in this module's ``q``.
+
+    Returns
+    -------
+    sympy.Expr
+        With those functions and all their derivatives replaced.
+
+    Raises
+    ------
+    ValueError
+        If a keyword names no generic function.
+
+    Examples
+    --------
+    >>> from theory.symbolic.notation import Q, q, specialised
+    >>> specialised(Q(q).diff(q, 2), Q=q**3 / 2)
+    3*q
+    """
+    if unknown := [name for name in functions if not re.fullmatch(r"[QP]|[QPw]_\d+", name)]:
+        raise ValueError(f"{unknown[0]} is no generic function; those are Q, P, and Q_3, P_3 and w_3 for an order 3.")
     return expression.replace(
         lambda part: getattr(part, "family", None) in functions,
         lambda part: sympy.powsimp(sympy.diff(functions[part.family], q, part.order)).subs(q, part.args[0]),
@@ -81,10 +108,33 @@ class Derivation:
     """Its fields are the steps, in order. It renders in a terminal, in a notebook and as LaTeX."""
 
     def steps(self) -> dict[str, Expr]:
+        """The steps, in order.
+
+        Returns
+        -------
+        dict
+            Each step's SymPy value, by its name.
+        """
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def latex(self, *names: str) -> str:
-        """The named steps, or all, as an ``aligned`` block."""
+        """The steps as LaTeX.
+
+        Parameters
+        ----------
+        *names : str
+            The steps to show. Left out, they are all.
+
+        Returns
+        -------
+        str
+            An ``aligned`` block.
+
+        Raises
+        ------
+        ValueError
+            If there is no step of such a name.
+        """
         steps = self.steps()
         for name in names:
             checks.choice("The name of a step", name, steps)

@@ -16,17 +16,17 @@ import sympy
 from theory.amp import boundaries
 from theory.amp.inference import BayesOptimal
 from theory.landscape import trivialization
-from theory.landscape.kac_rice import Arithmetic
 from theory.landscape.plateau import plateau_gap
 from theory.landscape.recovered import RecoveredState
-from theory.landscape.threshold_states import ThresholdStates
-from theory.lines import critical_snr
+from theory.landscape.threshold_states import ThresholdStates, threshold_states
+from theory.lines import critical_snr, line_temperature
 from theory.model import SpikedMatrixTensor
 from theory.runtime import checks
 from theory.runtime.errors import SolverError
 from theory.symbolic import notation
 from theory.symbolic.dynamics import dmft_equations
 from theory.symbolic.free_entropy import inference
+from theory.symbolic.kac_rice import complexity_of_minima
 from theory.symbolic.notation import Expr, chi, exact, exact_terms, overlap, q, snr, specialised
 
 MAX_DIGITS, GUARD_DIGITS = 2000, 100
@@ -68,24 +68,52 @@ def _refined(function: Callable[..., Any], guess: list[float], **options: Any) -
     return [sympy.Float(x, mpmath.mp.dps) for x in found]
 
 
-def precise_snr(line: str, p: int, deltap: Any, *, temperature: Any = 1.0, digits: int = 30) -> Expr:
-    """`theory.critical_snr` at one point, as a SymPy number. ``deltap`` may also be a string or a fraction.
+def precise_snr(line: str, p: int, deltap: Any, *, temperature: Any = None, digits: int = 30) -> Expr:
+    """`theory.critical_snr` at one point, to many digits, by Newton's method on the derived equations.
 
-    >>> precise_snr("langevin", 3, deltap=1, digits=25)
+    Parameters
+    ----------
+    line : str
+        Any line of `theory.critical_snr`.
+    p : int
+        The order of the tensor.
+    deltap : float or str or Fraction
+        Δₚ, which must be finite. A float is read as it was typed, so 0.2 is 1/5.
+    temperature : float or str or Fraction, optional
+        As in `theory.critical_snr`: 1 for the Langevin lines unless given.
+    digits : int, default 30
+        At most 2,000.
+
+    Returns
+    -------
+    sympy.Float
+        λ = 1/Δ₂, or ``sympy.nan`` where the line does not exist.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or the line would not use the temperature.
+    SolverError
+        If floats cannot tell the point from a neighbouring branch of the line.
+
+    Examples
+    --------
+    >>> import theory
+    >>> theory.precise_snr("langevin", 3, deltap=1, digits=25)  # √2
     1.414213562373095048801689
     """
     digits = checks.integer("digits", digits, least=1, most=MAX_DIGITS)
-    deltap, temperature = _rational("deltap", deltap), _rational("temperature", temperature)
-    guess = float(critical_snr(line, p, float(deltap), temperature=float(temperature)))
+    deltap, given = _rational("deltap", deltap), None if temperature is None else _rational("temperature", temperature)
+    heat = line_temperature(line, None if given is None else float(given))
+    guess = float(critical_snr(line, p, float(deltap), temperature=heat))
     if math.isnan(guess):
         return sympy.nan
-    if not line.startswith("langevin"):
-        temperature = sympy.Integer(0)
+    temperature = exact(heat or 0) if given is None else given
     if (plain := _plain_value(line, p, deltap, temperature, guess)) is not None:
         return sympy.N(plain, digits)
     Q = snr * q**2 / 2 + q**p / (p * deltap)
     with _working_precision(digits, temperature, deltap**4):
-        return sympy.N(_on_line(line, p, 1 / deltap, temperature, guess, _for_model(Q, Q, temperature)), digits)
+        return sympy.N(_on_line(line, p, float(1 / deltap), temperature, guess, Q), digits)
 
 
 def _plain_value(line: str, p: int, deltap: Expr, temperature: Expr, guess: float) -> Expr | None:
@@ -109,8 +137,12 @@ def _rational(name: str, value: Any) -> Expr:
         raise ValueError(f"{name} must be one finite number, not {value!r}.") from None
 
 
-def _on_line(line: str, p: int, exact_b: Expr, temperature: Expr, guess: float, of: dict[str, Expr]) -> Expr:
-    b, slope = float(exact_b), sympy.cancel(of["phi"].diff(overlap) / overlap)
+def _on_line(line: str, p: int, b: float, temperature: Expr, guess: float, Q: Expr) -> Expr:
+    """Q is exact, and b = 1/Δₚ serves only the first guesses."""
+    if line.startswith("trivialization"):
+        return _trivialization(line, p, b, guess, Q)
+    of = _for_model(Q, Q, temperature)
+    slope = sympy.cancel(of["phi"].diff(overlap) / overlap)
     if line.endswith("spinodal"):
         turns = boundaries.turning_points(p, b) or (math.nan, math.nan)
         m = -math.expm1(-turns[line == "dynamic_spinodal"])
@@ -123,8 +155,6 @@ def _on_line(line: str, p: int, exact_b: Expr, temperature: Expr, guess: float, 
         return _solve(tie, {snr: guess, overlap: large, low: small})[snr]
     if line == "ml_amp":
         return _solve([of["stability"], of["self_overlap"].subs(overlap, 0)], {snr: guess, chi: 1 / guess})[snr]
-    if line.startswith("trivialization"):
-        return _trivialization(line, p, exact_b, guess, of)
     if line == "langevin_reentrance":
         models = (SpikedMatrixTensor.from_snr(p, snr=guess * x, deltap=1 / b) for x in (1 - 1e-11, 1 + 1e-11))
         before, after = (plateau_gap(model, float(temperature)) / float(temperature) for model in models)
@@ -136,18 +166,14 @@ def _on_line(line: str, p: int, exact_b: Expr, temperature: Expr, guess: float, 
     return _solve([of["marginality"], of["stability"]], {snr: guess, chi: 1 / guess})[snr]
 
 
-def _trivialization(line: str, p: int, exact_b: Expr, guess: float, of: dict[str, Expr]) -> Expr:
-    b, many_digits = float(exact_b), Arithmetic(mpmath.log, mpmath.sqrt)
+def _trivialization(line: str, p: int, b: float, guess: float, Q: Expr) -> Expr:
     if line == "trivialization_complete" and guess != trivialization.band(p, b):  # the mirror state turns marginal
-        m = -trivialization.stable_overlap(p, b, guess)
+        m, of = -trivialization.stable_overlap(p, b, guess), _for_model(Q, Q, 0)
         start = {snr: guess, overlap: m, chi: 1 / (guess + b * m ** (p - 2))}
         return _solve([of["overlap"], of["self_overlap"], of["marginality"]], start)[snr]
-
-    def complexity(x: Any, m: Any) -> Any:
-        return trivialization.spiked_complexity(p, mpmath.mpf(exact_b.p) / exact_b.q, x, mpmath.mpf(m), many_digits)
-
+    complexity = complexity_of_minima(Q=Q, P=Q)
     if p > 3 or line == "trivialization_equator":
-        return _refined(lambda x: [complexity(x, 0)], [guess])[0]
+        return _refined(lambda x: [complexity(x, mpmath.mpf(0))], [guess])[0]
 
     def at_peak(x: Any, m: Any) -> list[Any]:
         return [complexity(x, m), mpmath.diff(lambda near: complexity(x, near), m)]
@@ -156,10 +182,31 @@ def _trivialization(line: str, p: int, exact_b: Expr, guess: float, of: dict[str
 
 
 def precise_state[State: (ThresholdStates, RecoveredState, BayesOptimal)](state: State, digits: int = 30) -> State:
-    """A result of `threshold_states`, `recovered_state` or `bayes_optimal` again, with SymPy numbers in its fields.
+    """A state again, to many digits, by Newton's method on the derived equations.
 
-    >>> from theory import MixedSpin, threshold_states
-    >>> precise_state(threshold_states(MixedSpin({3: 1.0})), digits=25).energy
+    Parameters
+    ----------
+    state : ThresholdStates or RecoveredState or BayesOptimal
+        The floats of its model and its temperature are read as they were typed, so 0.2 is 1/5.
+    digits : int, default 30
+        At most 2,000.
+
+    Returns
+    -------
+    ThresholdStates or RecoveredState or BayesOptimal
+        With SymPy numbers in its fields, and ``sympy.nan`` for each NaN.
+
+    Raises
+    ------
+    ValueError
+        If ``state`` is of another kind, or ``digits`` is out of range.
+    SolverError
+        If floats cannot tell the state from a neighbouring branch.
+
+    Examples
+    --------
+    >>> import theory
+    >>> theory.precise_state(theory.threshold_states(theory.MixedSpin({3: 1.0})), digits=25).energy  # −2√(2/3)
     -1.632993161855452065464856
     """
     digits = checks.integer("digits", digits, least=1, most=MAX_DIGITS)
@@ -170,26 +217,38 @@ def precise_state[State: (ThresholdStates, RecoveredState, BayesOptimal)](state:
     of = _for_model(Q, P, temperature)
     with _working_precision(digits, temperature):
         if isinstance(state, BayesOptimal):
-            m, m_amp = (
-                _solve([of["phi"].diff(overlap)], {overlap: x})[overlap] if x else 0 for x in (state.m, state.m_amp)
-            )
-            phi = of["phi"].subs(overlap, m)
-            values = {"m": m, "m_amp": m_amp, "free_entropy": phi, "mutual_information": Q.subs(q, 1) / 2 - phi}
+            values = _optimum(state, of["phi"], Q)
+        elif isinstance(state, RecoveredState):
+            values = _recovered(state, of, temperature)
         else:
-            if isinstance(state, RecoveredState):
-                at = _solve([of["overlap"], of["self_overlap"]], {overlap: state.m, chi: state.chi})
-            else:
-                at = {overlap: 0} | (
-                    _solve([of["marginality"]], {chi: state.chi}) if state.q else {chi: 1 / temperature}
-                )
-            plateau = 1 - temperature * at[chi]
-            values = {"q": plateau, "chi": at[chi], "mu": of["mu"].subs(at), "energy": of["energy"].subs(at)}
-            if isinstance(state, RecoveredState):
-                values["m"] = at[overlap]
-            else:  # one-step aging is an ansatz on top of the derived equations
-                coolness = (
-                    (at[chi] * sympy.cancel(Q.diff(q, 2) / Q.diff(q) - 1 / q)).subs(q, plateau) if state.q else at[chi]
-                )
-                values["energy"] -= coolness * Q.subs(q, plateau)
-                values["effective_temperature"] = 1 / coolness if coolness else sympy.oo
+            values = _threshold(threshold_states(state.model, state.temperature), of, Q, temperature)
     return replace(state, **{name: sympy.N(value, digits) for name, value in values.items()})
+
+
+def _optimum(state: BayesOptimal, phi: Expr, Q: Expr) -> dict[str, Expr]:
+    m, m_amp = (_solve([phi.diff(overlap)], {overlap: x})[overlap] if x else 0 for x in (state.m, state.m_amp))
+    best = phi.subs(overlap, m)
+    return {"m": m, "m_amp": m_amp, "free_entropy": best, "mutual_information": Q.subs(q, 1) / 2 - best}
+
+
+def _fast_part(at: dict[Expr, Expr], of: dict[str, Expr], temperature: Expr) -> dict[str, Expr]:
+    return {"q": 1 - temperature * at[chi], "chi": at[chi], "mu": of["mu"].subs(at), "energy": of["energy"].subs(at)}
+
+
+def _recovered(state: RecoveredState, of: dict[str, Expr], temperature: Expr) -> dict[str, Expr]:
+    if not state.stable:
+        return dict.fromkeys(("m", "q", "chi", "mu", "energy"), sympy.nan)
+    at = _solve([of["overlap"], of["self_overlap"]], {overlap: state.m, chi: state.chi})
+    return _fast_part(at, of, temperature) | {"m": at[overlap]}
+
+
+def _threshold(state: ThresholdStates, of: dict[str, Expr], Q: Expr, temperature: Expr) -> dict[str, Expr]:
+    if not state.q:
+        return _fast_part({overlap: 0, chi: 1 / temperature}, of, temperature) | {"effective_temperature": temperature}
+    values = _fast_part({overlap: 0} | _solve([of["marginality"]], {chi: state.chi}), of, temperature)
+    if math.isnan(state.energy):
+        return values | {"energy": sympy.nan, "effective_temperature": sympy.nan}
+    # One-step aging is an ansatz on top of the derived equations.
+    coolness = values["chi"] * sympy.cancel(Q.diff(q, 2) / Q.diff(q) - 1 / q).subs(q, values["q"])
+    energy = values["energy"] - coolness * Q.subs(q, values["q"])
+    return values | {"energy": energy, "effective_temperature": 1 / coolness if coolness else sympy.oo}

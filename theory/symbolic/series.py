@@ -2,19 +2,18 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy
 
+from theory.model import static_transition
 from theory.runtime import checks
 from theory.symbolic import notation
-from theory.symbolic.notation import C, Derivation, Expr, R, exact, m, mu, s, t, t1
-
-if TYPE_CHECKING:
-    from theory.symbolic.dynamics import DMFTEquations
+from theory.symbolic.notation import C, Derivation, Expr, N, R, exact, m, mu, q, s, t, t1
 
 type Powers = dict[Any, Expr]  # a polynomial, by the exponents of its times
 TIMES = (t, t1, s)
@@ -23,7 +22,19 @@ MAX_ORDER = 40
 
 @dataclass(frozen=True, repr=False)
 class Series(Derivation):
-    """Coefficients of t⁰, t¹, …, as exact SymPy values."""
+    """The exact short-time series of the dynamics.
+
+    Attributes
+    ----------
+    m, mu, energy : tuple
+        The coefficients of t⁰, t¹, …, as SymPy values.
+
+    Examples
+    --------
+    >>> import theory
+    >>> theory.dmft_equations(theory.MixedSpin({2: 0.5})).series(3).mu  # 2 I₂(4t)/I₁(4t)
+    (0, 2, 0, -4/3)
+    """
 
     m: tuple[Expr, ...]
     mu: tuple[Expr, ...]
@@ -137,20 +148,20 @@ def _integrated(powers: Powers, high: Expr, low: Expr) -> Powers:
 
 
 def short_time_series(
-    equations: DMFTEquations, order: int, temperature: Any, m0: Any, start_temperature: Any
+    equations: Mapping[str, Expr], order: int, temperature: Any, m0: Any, start_temperature: Any
 ) -> Series:
     """Each pass through the equations, integrated once in t, makes one more degree exact."""
     order = checks.integer("order", order, least=0, most=MAX_ORDER)
     values = {notation.temperature: _setting("temperature", notation.schedule("temperature", temperature), least=0)}
     m0 = _setting("m0", m0, least=-1, most=1)
-    if equations.process.has(notation.start_temperature):
+    if equations["process"].has(notation.start_temperature):
         if m0 != 0:
             raise ValueError("m0 must be 0 for a thermal start.")
         if start_temperature is not None:
-            values[notation.start_temperature] = _setting("start_temperature", start_temperature, above=0)
+            values[notation.start_temperature] = _thermal_start(start_temperature, equations["covariance"])
     elif start_temperature is not None:
         raise ValueError("start_temperature needs equations derived with thermal_start=True.")
-    rhs = {name: getattr(equations, name).rhs.subs(values) for name in ("C", "R", "m", "mu", "energy")}
+    rhs = {name: equations[name].rhs.subs(values) for name in ("C", "R", "m", "mu", "energy")}
     starts = {C: (sympy.Integer(1), t1), R: (sympy.Integer(1), t1), m: (m0, 0)}
     expand = _Expander({function: {(0, 0, 0): value} for function, (value, _) in starts.items()})
     for expand.degree in range(order + 1):
@@ -162,6 +173,19 @@ def short_time_series(
                 expand.unknowns[function] = _sum([{(0, 0, 0): value}, _integrated(exact_part, t, since)])
     results = expand.unknowns[m], expand.unknowns[mu], expand(rhs["energy"])
     return Series(*(tuple(powers.get((n, 0, 0), sympy.Integer(0)) for n in range(order + 1)) for powers in results))
+
+
+def _thermal_start(temperature: Any, covariance: Expr) -> Expr:
+    """The start's term is that of the annealed measure, which is typical only above the static transition."""
+    start, Q = _setting("start_temperature", temperature, above=0), covariance.subs({t: 0, s: 0}) / N
+    if start.is_number and Q.free_symbols == {q} and not any(hasattr(f, "family") for f in Q.atoms(sympy.Function)):
+        derivatives = [sympy.lambdify(q, Q.diff(q, n)) for n in range(3)]
+        static = static_transition(lambda x, n=0: derivatives[n](x))
+        if start < static:
+            raise ValueError(
+                f"start_temperature must be at least the static transition {static:.6g}, not {temperature}."
+            )
+    return start
 
 
 def _setting(name: str, value: Any, **bounds: float) -> Expr:

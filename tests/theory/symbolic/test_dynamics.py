@@ -157,3 +157,19 @@ def test_any_symbol_called_t_is_the_time():
     ):
         with pytest.raises(ValueError, match="must"):
             call()
+
+
+def test_what_would_be_ignored_or_wrong_is_refused():
+    model = MixedSpin({3: 0.5})
+    warm = dmft_equations(model, thermal_start=True)
+    assert warm.series(0, start_temperature=0.59).energy == (sympy.Rational(-50, 59),)
+    for words, call in {
+        "static transition 0.586": lambda: warm.series(0, start_temperature=0.58),
+        "signal must": lambda: dmft_equations(signal=0),
+        "weights must": lambda: dmft_equations(weights=[2.5]),
+        "thermal_start must": lambda: dmft_equations(model, thermal_start=0.9),
+        "generic Q and P": lambda: threshold_line(dmft_equations(model).stationary_limit()),
+        "no generic function": lambda: notation.specialised(notation.Q(q), q=q**3),
+    }.items():
+        with pytest.raises(ValueError, match=words):
+            call()

@@ -1,4 +1,4 @@
-"""The derived statics against real random landscapes, against the fast formulas, and at many digits."""
+"""The derived statics against real random landscapes, and against the fast formulas."""
 
 import math
 from itertools import permutations
@@ -6,13 +6,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 import sympy
-from known_values import statics
 from scipy.stats import foldnorm, norm
 
 import theory
-from theory import MixedSpin, SpikedMatrixTensor, precise_snr, precise_state
+from theory import MixedSpin, SpikedMatrixTensor
 from theory.amp.boundaries import critical_point
-from theory.lines import LINES
 from theory.symbolic import notation
 from theory.symbolic.free_entropy import inference
 from theory.symbolic.kac_rice import kac_rice, shift
@@ -125,58 +123,3 @@ def test_the_free_entropy_gives_the_fast_formulas():
     for m, line in (0.2, "algorithmic_spinodal"), (0.6, "dynamic_spinodal"):
         deltap, snr = map(float, derived.spinodals.subs({notation.p: 5, overlap: m}))
         assert theory.critical_snr(line, 5, deltap) == pytest.approx(snr, rel=1e-12)
-
-
-@pytest.mark.parametrize("line", LINES)
-def test_lines_agree_between_30_and_50_digits_and_with_the_fast_ones(line):
-    for p, deltap, temperature in (3, 0.3, 0.5), (3, 0.2, 1.5), (4, 0.26, 1), (4, 0.4, 1), (5, 0.3, 0.9), (5, 0.05, 2):
-        fast = theory.critical_snr(line, p, deltap, temperature=temperature)
-        thirty, fifty = (precise_snr(line, p, deltap, temperature=temperature, digits=digits) for digits in (30, 50))
-        if math.isnan(fast):
-            assert thirty is sympy.nan
-        else:
-            assert abs(thirty - fifty) < 1e-28
-            assert float(fifty) == pytest.approx(fast, rel=1e-11)
-
-
-def test_many_digits_are_right_where_closed_forms_exist():
-    root = sympy.sqrt
-    for found, closed in [
-        (precise_snr("gradient_flow", 4, "0.2", digits=60), (1 + root(61)) / 2),
-        (precise_snr("ml_amp", 5, 1 / 3, digits=60), (1 + root(13)) / 2),
-        (precise_snr("dynamic_spinodal", 3, 0.5, digits=60), 2 * root(2) - 2),
-        (precise_snr("langevin_reentrance", 3, 0.2, temperature=1.5, digits=60), 3 * root(5) - 5),
-        (precise_state(theory.bayes_optimal(SpikedMatrixTensor(3, delta2=0.5, deltap=1.0)), 60).m, (root(5) - 1) / 2),
-        (precise_state(theory.recovered_state(SpikedMatrixTensor(3, delta2=1 / 3, deltap=1.0), 1), 60).m, root(3) - 1),
-    ]:
-        assert abs(found - closed).n(70) < 1e-58
-
-
-def test_precise_states_match_independent_values():
-    for name, field, make in [
-        ("threshold_energy", "energy", theory.threshold_states),
-        ("threshold_mu", "mu", theory.threshold_states),
-        ("final_energy", "energy", theory.recovered_state),
-        ("final_mu", "mu", theory.recovered_state),
-    ]:
-        for at, value in statics(name):
-            state = precise_state(make(SpikedMatrixTensor.from_snr(at["p"], snr=at["snr"], deltap=at["Dp"]), at["T"]))
-            assert float(getattr(state, field)) == pytest.approx(value, abs=1e-10)
-
-
-def test_digits_survive_where_floats_round_them_away():
-    b = 1 / sympy.Rational("0.99999999")
-    assert abs(precise_snr("dynamic_spinodal", 3, "0.99999999") - 2 * sympy.sqrt(b) + b).n(40) < 1e-29
-    assert float(precise_snr("langevin", 3, 1e20, temperature=0, digits=40) - 1) == pytest.approx(
-        2e-20, rel=1e-12, abs=0
-    )
-    assert float(precise_snr("langevin", 20, 1, temperature=0.9, digits=50) - 1) == pytest.approx(
-        1.9e-17, rel=1e-12, abs=0
-    )
-    assert 0 < 1 - precise_snr("it", 3, "0.999999") < 1e-12
-    for make in theory.threshold_states, theory.recovered_state:
-        cold, frozen = (precise_state(make(MODEL, temperature)).energy for temperature in (1e-200, 0))
-        assert abs(cold - frozen) < 1e-28
-    for deltap in math.inf, "1/0":
-        with pytest.raises(ValueError, match="deltap must"):
-            precise_snr("it", 3, deltap)
