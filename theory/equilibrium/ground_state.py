@@ -108,8 +108,10 @@ def certificate(model: Model, chi: Response) -> Certificate:
         return np.append(0, rising.cumsum()) / edges + np.append(flat[::-1].cumsum()[::-1], 0)
 
     ratio = on_ramps(curvature) / on_ramps(response**-2)
+    # At its own knots the ratio tends to 1. A dip no deeper than the error there may vanish with no new knot.
+    unsettled = abs(ratio[np.searchsorted(edges, chi.knots)] - 1).max()
     padded = np.pad(ratio, 1, constant_values=np.inf)
-    dips = (ratio <= padded[:-2]) & (ratio <= padded[2:]) & (ratio < 1 - TOLERANCE)
+    dips = (ratio <= padded[:-2]) & (ratio <= padded[2:]) & (ratio < 1 - TOLERANCE - 2 * unsettled)
     inverse = float((du / response).sum())
     depth = (float((du * curvature * response).sum()) + inverse) / 2
     return Certificate(-depth, depth - math.sqrt(ratio.min()) * inverse, edges[dips])

@@ -26,11 +26,16 @@ def plot_escape_times(result: EscapeTimes, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import numpy as np
     >>> import theory
     >>> from matplotlib.figure import Figure
-    >>> escape = theory.escape_times(3, 1.0, snr=[3, 4, 5, 7], m0=1e-3)
-    >>> theory.plot_escape_times(escape, Figure().add_subplot()).lines[0].get_xdata()
-    array([3., 4., 5., 7.])
+    >>> snr = np.array([3.0, 4.0, 6.0, 10.0])  # made-up times that follow 8/(λ − 2); `escape_times` gives real ones
+    >>> escape = theory.EscapeTimes(
+    ...     p=3, deltap=1.0, temperature=0.0, m0=1e-3, level=0.5, t_max=100.0, snr=snr, times=8 / (snr - 2),
+    ...     notes=("",) * 4, divergence=2.0, exponent=1.0, amplitude=8.0, measured=None,
+    ... )
+    >>> theory.plot_escape_times(escape, Figure().add_subplot()).lines[0].get_ydata()
+    array([8., 4., 2., 1.])
     """
     ax = ax or new_figure(SIZE).add_subplot()
     escaped = np.isfinite(result.times)

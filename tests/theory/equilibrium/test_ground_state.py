@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from static_cases import assert_known_values, mixed
 
 import theory
-from theory import MixedSpin
+from theory import MixedSpin, SpikedMatrixTensor
 from theory.equilibrium import ground_state as solver
 
 QUANTITIES = {
@@ -68,3 +68,14 @@ def test_the_ground_state_obeys_the_bounds_of_its_parts(model, share):
     depths = [-solver.ground_state(part) for part in parts]
     assert max(depths) < -solver.ground_state(model) < sum(depths)
     assert solver.ground_state(model) < solver.algorithmic_energy(model) + 1e-12
+
+
+def test_wide_continuous_breaking_needs_few_knots(monkeypatch):
+    step = solver._newton_step
+
+    def counted(model, chi, knots):
+        assert knots.size < 400  # a step costs their cube
+        return step(model, chi, knots)
+
+    monkeypatch.setattr(solver, "_newton_step", counted)
+    assert solver.ground_state(SpikedMatrixTensor(1000, delta2=0.0085, deltap=4.19)) < -math.sqrt(1 / 0.0085)
