@@ -105,7 +105,7 @@ def certificate(model: Model, chi: Response) -> Certificate:
     def on_ramps(function: FloatArray) -> FloatArray:
         """Its integral against the ramp of each edge."""
         rising, flat = (function * du * u).sum(axis=1), (function * du).sum(axis=1)
-        return np.append(0, rising.cumsum()) / edges + np.append(flat[::-1].cumsum()[::-1], 0)
+        return np.asarray(np.append(0, rising.cumsum()) / edges + np.append(flat[::-1].cumsum()[::-1], 0))
 
     ratio = on_ramps(curvature) / on_ramps(response**-2)
     # At its own knots the ratio tends to 1. A dip no deeper than the error there may vanish with no new knot.
@@ -131,7 +131,7 @@ def _newton_step(model: Model, chi: Response, knots: FloatArray) -> Response:
 
 
 def _ramps(u: FloatArray, knots: FloatArray) -> FloatArray:
-    return np.asarray(np.minimum(u[:, None], knots) / knots)
+    return np.minimum(u[:, None], knots) / knots
 
 
 def _quadrature(edges: FloatArray) -> tuple[FloatArray, FloatArray]:
