@@ -74,6 +74,11 @@ def multiplier(at: Point, memory: Memory) -> Value:
     return at.temperature + at.P(at.m, 1) * at.m + memory.Sigma_C + memory.D_R + start_force(at) * at.C_start
 
 
-def energy(at: Point, D_R: Value) -> Value:
-    """H/N. It is that of the unweighted loss, so here ``at`` and the integral of D R carry no weights w_k(t)."""
-    return -at.P(at.m) - D_R - at.start_beta * at.Q_start(at.C_start)
+def energy_kernel(at: Point) -> Value:
+    """What the energy integrates against R. It is that of the unweighted loss, so here Q and P carry no w_k(t)."""
+    return at.Q(at.C, 1)
+
+
+def energy(at: Point, kernel_R: Value) -> Value:
+    """H/N, given ∫₀ᵗ energy_kernel(t,s) R(t,s) ds."""
+    return -at.P(at.m) - kernel_R - at.start_beta * at.Q_start(at.C_start)

@@ -67,7 +67,7 @@ class Dynamics:
 
     def energy(self) -> FloatArray:
         at = self.solved()._replace(**self._loss({}))
-        return np.asarray(equations.energy(at, self.strip.against_causal(equations.noise_kernel(at))[:, None])[:, 0])
+        return np.asarray(equations.energy(at, self.strip.against_causal(equations.energy_kernel(at))[:, None])[:, 0])
 
     def take(self, unknowns: Unknowns) -> None:
         self.at = self._point(unknowns)

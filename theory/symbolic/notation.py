@@ -23,9 +23,14 @@ C, R, m, mu = (sympy.Function(name) for name in ("C", "R", "m", "mu"))
 SPIKED = q**2 / (2 * delta2) + q**p / (p * deltap)
 
 
-@cache
 def generic(name: str, order: int = 0) -> Any:
     """An unspecified function of one variable, whose derivatives print with primes."""
+    return _generic(name, order)
+
+
+@cache
+def _generic(name: str, order: int) -> Any:
+    """One class for each, however it was asked for: SymPy tells two classes of one name apart."""
     label = name + ("'" * order if order < 4 else f"^({order})")
     members = {
         "family": name,

@@ -60,7 +60,7 @@ def test_the_equations_are_the_derived_ones():
             Sigma_m=Integral(Sigma * m(s), (s, 0, t)) / m(t),
         )
 
-    unweighted = Integral(equations.noise_kernel(point(s, 1)) * R(t, s), (s, 0, t))
+    unweighted = Integral(equations.energy_kernel(point(s, 1)) * R(t, s), (s, 0, t))
     ours = {
         "C": equations.drift_of_C(at, mu(t), memory(t1)),
         "R": equations.drift_of_R(at, mu(t), memory(t1)),

@@ -19,7 +19,7 @@ def integral_of_mu(run):
 @pytest.mark.parametrize(
     ("temperature", "t_max", "depth"),
     [
-        (lambda t: max(0.0, 12 - t / 4), 150, -110),
+        (lambda t: max(0.0, 12 - t / 4), 180, -110),
         (lambda t: 9.0 if t < 5 or 40 < t < 50 else 0.5, 110, -40),  # the first fall is only just a deep one
     ],
     ids=["ramp", "two falls"],
