@@ -16,9 +16,10 @@ from theory.runtime import checks
 from theory.runtime.errors import SolverError
 from theory.runtime.io import archive, files
 from theory.runtime.io.figures import bare_figure
-from theory.runtime.io.output import Outputs
+from theory.runtime.io.output import Outputs, say
 from theory.runtime.io.tables import write_csv
 lazy from simulate.halting.experiments.cg import scaling_width
+lazy from simulate.halting.experiments.mnist import steady_eps
 
 CURVE_POINTS = 8  # looser tolerances that a run passes anyway, for the accuracy curve
 STEADY_BATCH = 10  # on fewer images at a time, a step of 0.2 often fails to learn
@@ -55,16 +56,14 @@ def spin_glass(arguments: Namespace) -> None:
 def mnist(arguments: Namespace) -> None:
     shared = {name: getattr(arguments, name) for name in ("batch_size", "data", "samples", "hidden")}
     stochastic = arguments.batch_size not in (None, arguments.samples)
-    eps, loosest = ([0.03, 0.01, 0.005], 0.1) if stochastic else ([0.7, 0.1, 0.01, 0.005], 2.0)
     steps = arguments.step or ([0.02, 0.2] if (arguments.batch_size or arguments.samples) >= STEADY_BATCH else [0.02])
-    _run(
-        halting.mnist,
-        arguments,
-        {f"step {step:g}": [shared | {"step": step}] for step in steps},
-        eps,
-        loosest,
-        5000,
-    )
+    eps, loosest = [0.7, 0.1, 0.01, 0.005], 2.0
+    if stochastic:  # single images keep the cost unsteady enough for the paper's 0.03
+        steady = steady_eps(checks.number("step", min(steps), above=0))
+        eps = [float(f"{factor * steady:.3g}") for factor in ((6, 2, 1) if arguments.batch_size == 1 else (1, 0.5))]
+        loosest = eps[0]
+    groups = {f"step {step:g}": [shared | {"step": step}] for step in steps}
+    _run(halting.mnist, arguments, groups, eps, loosest, 5000)
 
 
 def _run(
@@ -104,11 +103,11 @@ def _run(
         for title, (left, right) in zip(groups, figure.subplots(len(groups), 2, squeeze=False), strict=True):
             halting.plot_fluctuations(shown[title], left).set_title(title)
             halting.plot_accuracy(whole[title], right)
-            print(title, _verdict(shown[title]), sep="\n", end="\n\n")
+            say(title, _verdict(shown[title]), "")
         outputs.save_figure(figure)
     if asked.size > 1 and "step" in arguments and len(results) == len(groups):
-        print(halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), end="\n\n")
-    print("Wrote", ", ".join(map(str, [*outputs, trials, saved])))
+        say(halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), "")
+    say("Wrote " + ", ".join(map(str, [*outputs, trials, saved])))
     if all(np.isnan(result.times).all() for result in results):
         raise SolverError("No run halted; try a smaller step, a larger eps or a larger --max-steps.")
 

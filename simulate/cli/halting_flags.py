@@ -20,7 +20,8 @@ MNIST = """examples:
   python -m simulate mnist --data sample --batch-size 1"""
 TIMINGS = """examples:
   python -m simulate timings durations.txt
-  python -m simulate timings before.csv after.csv --column seconds"""
+  python -m simulate timings before.csv after.csv --column seconds
+  python -m simulate timings qr_trials.csv --by label eps"""
 
 
 def _shared(parser: Parser, eps: str, trials: int, paper: str) -> Any:
@@ -65,7 +66,12 @@ def _glass(parser: Parser) -> None:
 
 
 def _mnist(parser: Parser) -> None:
-    add = _shared(parser, "0.7 0.1 0.01 0.005, or 0.03 0.01 0.005 for SGD", 1000, "5,000 trials")
+    add = _shared(
+        parser,
+        "0.7 0.1 0.01 0.005, or for SGD 0.005 0.0025, and 0.03 0.01 0.005 on single images; less at steps below 0.02",
+        1000,
+        "5,000 trials",
+    )
     add("--step", type=float, nargs="+", help="each is tested apart (default: 0.02, and 0.2 for batches of 10 or more)")
     add("--batch-size", type=count, metavar="N", help="fewer than --samples is SGD (default: all)")
     add(
@@ -80,7 +86,8 @@ def _mnist(parser: Parser) -> None:
 def _timings(parser: Parser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="text with a column of times")
-    add("--column", help="its name, or its position from 1 (default: the only one that can hold times)")
+    add("--column", help="its name, or its position from 1 (default: the only one of numbers, or named as a time)")
+    add("--by", nargs="+", action="extend", metavar="COLUMN", help="make a sample of each group in these columns")
     add("--decimal", metavar="MARK", help="a point or a comma (default: what the numbers show)")
 
 

@@ -1,132 +1,150 @@
-"""Rows and numbers from a text file, as people and spreadsheets write them."""
+"""The header and the rows of a table in a text file, which is read once from top to bottom."""
 
 import csv
-import io
 import re
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from statistics import mode
 
-UNITS = r"ns|us|µs|ms|s|secs?|(?:milli|micro)?se(?:conds?|kunden)|min|minutes?|h|hours?"
-TIMES = r"(?:run|wall)?times?|durations?|elapsed|latency|(?:lauf)?zeit|dauer|temps|durée|ti?empo|duración"
-NUMBER = re.compile(rf"(?P<digits>[-+−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?) ?(?P<unit>{UNITS})?")
-COMMENT = re.compile(r"\s*#(\s*$|#? )")  # but not #metoo, or a spreadsheet's #N/A or ####
-PAIR = re.compile(r"\s*(\d+)(?:,(\d+))?( +[^,]+)?\s*")
-GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+HEAD = 2000  # rows that show the layout; the others are never held in memory
+UNIT = r"(?i:[mnuµμ]?s(?:ecs?)?|(?:milli|micro|nano)?se(?:conds?|kunden)|mins?|minutes?|h|hours?)"
+NUMBER = rf"[-+−]?[.,]?\d[\d.,'’\xa0\u202f]*(?:[eE][-+]?\d+)?(?: ?{UNIT})?"
+MISSING = r"(?i:nan|#?n/?a|<na>|null|none)"
+FAILED = r"(?i:-?inf(inity)?|[-–—?]+|#+|#.+[!?]|#nv|missing|timed?[- ]?out|error|fail(ed)?)"
+DATE = r"\d+[-/. ]\w+[-/. ]\d{4}|\d{4}[-/]\d"
+WORD = rf'(?!(?:{NUMBER}|{MISSING})(?!\S))[^\s"]\S*'
+PAIR = r"(?<!\S)(\d[\d.]*),(\d+(?:e[-+]?\d+|[a-z]+)?|\d{3}(?:,\d{3})*(?:\.\d+)?)(?!\S)"  # 0,36 or 1,234.5
+is_number, is_missing = re.compile(NUMBER).fullmatch, re.compile(f"|{MISSING}").fullmatch
+is_reading = re.compile(rf"(?!{DATE})[-+−<>~]? ?[.,]?\d.*|.* \d+[.,]\d+|{MISSING}|{FAILED}").fullmatch  # good or bad
+is_comment = re.compile(r"\s*(##?|#{5,})( |\s*$)").match  # but not #metoo, or a spreadsheet's #N/A or ####
 
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-    comment: bool
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    def number(self, column: int) -> str:
-        """The cell without its unit."""
-        return match["digits"].strip() if (match := NUMBER.fullmatch(self.cell(column))) else self.cell(column)
-
-    def numeric(self) -> frozenset[int]:
-        return frozenset(n for n, cell in enumerate(self.cells) if not self.comment and NUMBER.fullmatch(cell))
+type Row = tuple[int, list[str]]  # the number of its line, and its cells
+type Test = Callable[[str], object]
+type Split = str | re.Pattern[str]  # the mark between cells, or the pattern of a cell between spaces
 
 
-def rows_of(text: str, decimal: str | None) -> tuple[list[Row], str | None]:
-    """Those that are not blank, and the mark between their cells."""
-    lines = text.split("\n")
-    filled = [line for line in lines if not COMMENT.match(line) and re.search(r"\d", line)]
-    separator = next((mark for mark in "\t;|," if _separates(mark, filled[:200])), None)
-    if separator == "," and _decimal_commas(lines, filled, decimal):
-        separator = None
-    if separator is None:
-        split = [
-            (n, _words(COMMENT.sub("", line, 1) if COMMENT.match(line) else line)) for n, line in enumerate(lines, 1)
-        ]
-    else:
-        reader, split, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), [], 1
-        try:
-            for cells in reader:
-                if reader.line_num > line and any(
-                    separator in cell and "\n" in cell and re.search(r"\n\s*\d", cell) for cell in cells
-                ):
-                    raise csv.Error("a quotation mark opens here and takes in the rows below")
-                split.append((line, cells))
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise ValueError(f"line {line}: {error}") from None
-    rows = [Row(n, [cell.strip() for cell in cells], bool(COMMENT.match(lines[n - 1]))) for n, cells in split]
-    return [row for row in rows if any(row.cells)], separator
+def read_sheet(file: Iterator[str], decimal: str | None, wanted: Test) -> tuple[list[str], Iterator[Row], Split]:
+    """The name of each column, or "", and the rows of data. A ``wanted`` name tells the header from a title."""
+    lines = list(islice(file, HEAD))
+    if "\0" in "".join(lines[:1]):
+        raise ValueError("it is not UTF-8 text; save it as CSV UTF-8")
+    if re.match(r'\s*(\{\s*["}]|\[\s*([-\d"\[\]{]|null|NaN))', "".join(lines)):
+        raise ValueError("it is JSON; write its times as CSV, or give them to HaltingTimes.measured")
+    split = _split(["" if is_comment(line) else line.strip(" \n") for line in lines], decimal, wanted)
+    rows = _rows(("" if is_comment(line) or line.isspace() else line for line in chain(lines, file)), split)
+    top = list(islice(rows, HEAD))
+    low = [cells for _, cells in top[len(top) // 2 :]]  # clear of the titles
+    width = mode(map(len, low)) if top else 0
+    numeric = {n for n in range(width) if mostly(is_reading, (cells[n] for cells in low if n < len(cells)))}
+    if not numeric:
+        raise ValueError(f"no column holds numbers, down to line {top[-1][0]}" if top else "the file is empty")
+    names, first = _header([cells for _, cells in top], width, numeric, wanted)
+    notes = [line.lstrip("# ") for line in lines[: top[first][0]] if is_comment(line) and line.strip("# \n")]
+    names = names or next((cells for _, cells in _rows(notes[-1:], split)), [])  # as numpy.savetxt writes them
+    names = _aligned([name.removeprefix("#") for name in names], low, width, split)
+    hashtags = any(names) and not any(map(is_comment, lines)) and not any(is_number(cells[0]) for _, cells in top)
+
+    def data() -> Iterator[Row]:
+        for line, cells in chain(top[first:], rows):
+            if cells[0].startswith("#") and not hashtags and not is_reading(cells[0]):
+                raise ValueError(f"line {line} may be data or a comment; remove its #, or put a space after it")
+            if len(cells) != len(names):  # between spaces, only the first cell keeps its place for sure
+                if any(cells[len(names) :]) if isinstance(split, str) else numeric != {0}:
+                    raise ValueError(f"line {line} has {len(cells)} cells, where the table has {len(names)}")
+                cells += ["(no cell)"] * (len(names) - len(cells))
+            yield line, cells
+
+    return names, data(), split
 
 
-def _separates(mark: str, lines: list[str]) -> bool:
-    """Whether it sets a number apart in most lines. A comma need not, as it may be a decimal one."""
-    split = [[cell.strip(' "') for cell in line.split(mark)] for line in lines if mark in line]
-    return 2 * sum(mark == "," or any(map(NUMBER.fullmatch, cells)) for cells in split) > len(lines)
-
-
-def _words(line: str) -> list[str]:
-    """Cells between spaces. Beside a number, words in a row are one cell, such as a query."""
-    words = [word.strip('"') for word in re.findall(r"[^ \t]+", line)]
-    runs = [(numeric, list(run)) for numeric, run in groupby(words, lambda word: bool(NUMBER.fullmatch(word)))]
-    return (
-        words if len(runs) == 1 else [cell for numeric, run in runs for cell in (run if numeric else [" ".join(run)])]
-    )
-
-
-def _decimal_commas(lines: list[str], filled: list[str], decimal: str | None) -> bool:
-    """Whether a line such as 0,36 is one number or two."""
-    pairs = [match for line in filled if (match := PAIR.fullmatch(line))]
-    if 2 * len(pairs) <= len(filled):
-        return False
-    above = [line for line in lines[: lines.index(pairs[0][0])] if line.strip()]
-    one = any(pair[3] or not pair[2] or re.match(r"0\d", pair[2]) for pair in pairs)
-    numbered = counts([pair[1] for pair in pairs])
-    if above and len(cells := next(csv.reader(above[-1:]))) == 2 and cells[1].strip():  # two names, or one with a comma
-        if decimal:
-            return decimal == ","
-        if not numbered and re.search(rf"\b({TIMES}), ?(in )?[(\[]?({UNITS})[)\]]?\s*$", above[-1], re.I):
-            return True
-        if not one and (numbered or (cells[1][0] != " " and any(pair[1] != "0" for pair in pairs))):
-            return False
-    elif decimal or one:
-        return decimal != "." or one
-    elif numbered or above:
-        return not numbered
-    raise ValueError(
-        f"line {lines.index(pairs[0][0]) + 1}: {pairs[0][0].strip()!r} may be one number or two; "
-        'give decimal="," (--decimal ,) for one, or decimal="." for two'
-    )
+def mostly(test: Test, cells: Iterable[str]) -> bool:
+    return sum(1 if test(cell) else -1 for cell in cells if cell) > 0
 
 
 def counts(cells: list[str]) -> bool:
     """Whether a column just numbers its rows."""
-    return (
-        len(cells) > 2
-        and all(map(str.isdecimal, cells))
-        and all(int(cell) == int(cells[0]) + n for n, cell in enumerate(cells))
-    )
+    numbers = [cell.removesuffix(".0") for cell in cells if is_number(cell)]
+    return len(numbers) > 2 and any(numbers == [str(n + start) for n in range(len(numbers))] for start in (0, 1))
 
 
-def decimal_mark(rows: list[Row], column: int, separator: str | None) -> str:
-    """From the whole column, since 1,234 alone could be either. So could 1.234, beside 850 or between semicolons."""
-    marked = [(row, cell) for row in rows if NUMBER.fullmatch(cell := row.number(column)) and re.search("[.,]", cell)]
-    for _, cell in marked:
-        if not GROUPED.fullmatch(cell):
-            last = re.findall("[.,]", cell)[-1]
-            return last if cell.count(last) == 1 else ",."[last == ","]
-    grouping = separator == ";" or any(row.number(column).isdecimal() for row in rows)
-    if doubtful := [(row, cell) for row, cell in marked if grouping or "," in cell]:
-        row, cell = doubtful[0]
-        raise ValueError(
-            f"line {row.line}: the {cell[-4]!r} in {cell!r} may mark decimals or thousands; "
-            'give decimal="," or "." (--decimal , or --decimal .)'
-        )
-    return "."
+def _split(lines: list[str], decimal: str | None, wanted: Test) -> Split:
+    """The first mark that sets a number apart in most lines; failing that, spaces."""
+    filled = [line for line in lines if re.search(r"\d", line)]
+    for mark in "\t;|,":
+        rows = [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in filled]
+        apart = [row for row in rows if row[1:] and any(is_number(x) or is_missing(x) for x in map(str.strip, row))]
+        if 2 * len(apart) > len(rows) and not (mark == "," and _within_numbers(lines, filled, decimal, wanted)):
+            return mark
+    unit = rf"[\d.,]+ {UNIT}(?!\S)|" if mostly(re.compile(rf"\d {UNIT}(?!\S)").search, filled) else ""
+    words, phrases = (re.compile(rf'"[^"]*"|{unit}{x}[^ \t\n]+(?: \(\w+\))?') for x in ("", f"{WORD}(?: +{WORD})*|"))
+    widths = {cell: [len(cell.findall(line)) for line in filled] or [1] for cell in (words, phrases)}
+    even = max(widths, key=lambda cell: widths[cell].count(mode(widths[cell])))
+    return even if mode(widths[even]) > 1 else "\x1f"  # a mark that no text holds, for a single column
 
 
-def value(cell: str, decimal: str) -> float | None:
-    """None for anything but a number, whose thousands may be grouped."""
-    group = f"[{',.'[decimal == ',']}'’ \u00a0\u202f]"
-    match = re.fullmatch(rf"([-+−]?)([1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)(?:[{decimal}](\d*))?([eE][-+]?\d+)?", cell)
-    if not match or not (match[2] or match[3]):
-        return None
-    return float(f"{match[1].replace('−', '-')}{re.sub(group, '', match[2])}.{match[3] or 0}{match[4] or ''}")
+def _within_numbers(lines: list[str], filled: list[str], decimal: str | None, wanted: Test) -> bool:
+    """Whether the comma in a line such as 0,36 is part of a number."""
+    pairs = [pair for line in filled if (pair := re.search(PAIR, line)) and "," not in re.sub(PAIR, "", line)]
+    at = lines.index(pairs[0].string) if pairs else 0
+    above, wholes = next(filter(None, reversed(lines[:at])), ""), [pair[1] for pair in pairs]
+    if 2 * len(pairs) <= len(filled) or re.search(",(?! )", above):
+        return False
+    plain = [words for line in filled if "," not in line and len(words := line.split()) == len(lines[at].split())]
+    if any(map(is_number, chain(*plain))) or any(re.match(r"0\d", pair[2]) for pair in pairs):
+        return True
+    if decimal or counts(wholes):
+        return decimal == ","
+    if above and ("," not in above or wanted(above)) and wholes != sorted(set(wholes), key=lambda x: (len(x), x)):
+        return True  # under a single name; labels of rows would rise
+    fix = 'give decimal="," (--decimal ,) for one, or decimal="." for two'
+    raise ValueError(f"line {at + 1}: {lines[at]!r} may be one number or two; {fix}")
+
+
+def _rows(lines: Iterable[str], split: Split) -> Iterator[Row]:
+    """Those that are not blank. A line of "" is not: pandas writes it for NaN in a single column."""
+    if not isinstance(split, str):
+        for line, text in enumerate(lines, 1):
+            if cells := split.findall(text.partition(" # ")[0]):  # a header would be one phrase
+                yield line, [cell.strip('"') for cell in (cells if cells[1:] else re.split(r" +(?!\()", cells[0]))]
+        return
+    reader, line = csv.reader(lines, delimiter=split, skipinitialspace=True), 1
+    for cells in reader:
+        if reader.line_num > line and re.search(rf"\n(.*[{split}])? *{NUMBER} *([{split}\n]|$)", max(cells, key=len)):
+            raise ValueError(f"line {line}: a quotation mark opens here and takes in the rows below")
+        if any(cells := list(map(str.strip, cells))) or (cells and split == "\x1f"):
+            yield line, cells
+        line = reader.line_num + 1
+
+
+def _header(rows: list[list[str]], width: int, numeric: set[int], wanted: Test) -> tuple[list[str], int]:
+    """The row of text above the numbers that has a wanted name, or else the last one; and where the data begin."""
+
+    def where(test: Test, cells: list[str]) -> set[int]:
+        return {n for n, cell in enumerate(cells) if cell and test(cell)}
+
+    numbered = list(map(str, range(width)))  # pandas's names for columns that have none; it writes floats as 2.0
+    if rows[1:] and rows[0] in (numbered, ["", *numbered[:-1]]) and not (rows[0][0] and counts([x[0] for x in rows])):
+        if rows[0][0] and numeric <= set().union(*(where(str.isdecimal, row) for row in rows[1:])):
+            raise ValueError("its first line may be data, or pandas's header for columns without names; name them")
+        return rows[0], 1
+    upper = [[""] * (len(row) == width - 1) + row for row in rows[: len(rows) // 2 + 1]]
+    text = [n for n, row in enumerate(upper) if where(bool, row) & numeric - where(is_reading, row)]
+    heads = [n for n in text if not where(is_number, rows[n])]
+    named = [n for n in heads if where(wanted, rows[n])]
+    usual = [n for n, row in enumerate(rows) if len(row) >= width and set() < where(is_number, row) <= numeric]
+    first = next((n for n in usual if width == 1 or n > min(named, default=-1)), len(rows) - 1)  # past any settings
+    if above := [n for n in named if n < first] or [n for n in heads if n < first]:
+        if rows[above[-1] + 1] == [""] and not named:
+            raise ValueError('the "" below its heading may be a gap or a missing time; delete it, or give column=')
+        return rows[above[-1]], above[-1] + 1
+    return [], next(n for n, row in enumerate(rows) if where(is_reading, row) & numeric or row == [""])
+
+
+def _aligned(names: list[str], rows: list[list[str]], width: int, split: Split) -> list[str]:
+    """A name for each column. R and pandas may write none over the labels of the rows."""
+    labels = {cells[0] for cells in rows if not re.fullmatch(r"\d*[.,]\d+", cells[0])}
+    torn = split == "," and any(re.search(r"^\D.*,\d+,\d+(,|$)|,0\d+(,|$)", ",".join(x)) for x in rows)  # cat,0,36
+    beyond = any(any(cells[len(names) - (names[-1:] == [""]) :]) for cells in rows)  # a mark may end each line
+    if len(names) == width - 1 and beyond and len(labels) == len(rows) and not torn:
+        return ["", *names]
+    return names if len(names) == width or (isinstance(split, str) and names and not beyond) else [""] * width

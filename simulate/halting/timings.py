@@ -1,169 +1,173 @@
 """Measured times from a file."""
 
+import csv
 import math
 import re
-from collections import Counter
-from itertools import pairwise
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
-from simulate.halting.sheet import TIMES, UNITS, Row, counts, decimal_mark, rows_of, value
+from simulate.halting.sheet import HEAD, UNIT, Row, counts, is_missing, is_number, is_reading, mostly, read_sheet
 from simulate.halting.statistics.result import HaltingTimes
-from simulate.halting.totals import summary_row
 from theory.runtime import checks
 from theory.runtime.io import files
+from theory.runtime.io.tables import printable
 
-MAX_BYTES = 10**8
-TIME_NAME = re.compile(rf"(?<![^\W\d_])({TIMES}|steps|iterations|{UNITS})(?![^\W\d_])", re.I)
-NO_VALUE = re.compile(
-    r"#?n/?a|nan|[-+]?inf(inity)?|null|none|missing|timed?[- ]?out|error|fail(ed)?"
-    r"|[-?–—]+|#\S+[!?]|#+|#nv|#\w[/.]\w\.?|[<>~]?[-+]?[\d.,]+ ?\w{0,2}",
-    re.I,
-)
-SPELLED_TIME = re.compile(r"\d+(:\d\d)+([.,]\d+)?|(\d[\d.,]* ?[^\W\d]+\.? ?)+")  # 00:01.5 or 1m3s
-DATE = re.compile(r"\d+([-/.])\w+\1\d+")
+TIME = r"(run|wall|elapsed)?[ _-]?times?|durations?|elapsed|latency|(lauf)?zeit|dauer|temps|durée|ti?empo|duración"
+TIME_NAME = re.compile(rf"(?i)#?({TIME})([ _,/]*(in )?[(\[]?{UNIT}[)\]]?)?|(milli|micro|nano)?seconds|secs?|ms")
+RESPONSE = re.compile(r"(?i)(?<![a-z])(rt|re(sponse|action).?time)(?![a-z])")  # a "time" beside it may be a clock
+MEAN = r"(?:.+ |sub)?total|summ?e?|gesamt|mean|average|avg|median|mittelwert|moyenne|promedio|std?\.? ?dev"
+OTHER = r"sd|sem?|std|standard \w+|count|n|min|max"  # one of these alone may well be a name, or a key
+SUMMARY = re.compile(rf"(?i)(?:(?P<sure>{MEAN}|.+_(?:stddev|cv|rms))|{OTHER})(s| time| rt| \(\w+\))?:?")
+AGGREGATES = ("mean", "median", "stddev", "cv")  # Google Benchmark adds a_mean and so on to the repeats of a
+GROUPS = {".": ",'’ \xa0\u202f", ",": ".'’ \xa0\u202f"}  # the marks of thousands, for each decimal mark
+SPELLING = r"(\+?(?=[{0}]?\d)(?:[1-9]\d?\d?(?:[{1}]\d\d\d)+|\d*)(?:[{0}]\d*)?(?:[eE][-+]?\d+)?) ?({2}|)"
+
+type Column = str | int
+type Group = tuple[str, ...]
 
 
-def read_timings(path: files.PathLike, *, column: str | int | None = None, decimal: str | None = None) -> HaltingTimes:
-    """One column of a UTF-8 text file, whose cells are separated by commas, semicolons, tabs or spaces.
+def read_timings(
+    path: files.PathLike,
+    *,
+    column: Column | None = None,
+    decimal: str | None = None,
+    by: Column | Sequence[Column] | None = None,
+) -> HaltingTimes | list[HaltingTimes]:
+    """One column of times from a table. NaN, NA, null and empty cells count as ``unhalted``.
 
-    Titles above the data, blank rows and "# " comments are passed over. ``column`` is a name from the header or a
-    position from 1; it is needed only if several columns could hold the times. ``decimal`` is "." or ",", and is needed
-    only if the numbers leave that open. Anything else in the column raises ``ValueError``, with its line.
+    Parameters
+    ----------
+    path : str or path
+        UTF-8 text, with commas, semicolons, tabs or spaces between cells. Titles and "# " comments are passed over.
+    column : str or int, optional
+        A name, or a position from 1. Needed if several columns hold numbers, unless just one is named as a time.
+    decimal : {".", ","}, optional
+        The decimal mark. Needed if the numbers leave it open.
+    by : str, int or list of them, optional
+        Columns whose cells tell groups of rows apart.
+
+    Returns
+    -------
+    HaltingTimes or list of HaltingTimes
+        With ``by``, a sample for each group in the order of the file. ``settings["group"]`` holds its cells.
+
+    Raises
+    ------
+    ValueError
+        If the file leaves a choice, a cell is no time, the unit changes or a row is labelled as a summary.
+
+    Examples
+    --------
+    >>> _ = Path("times.csv").write_text("solver;time\\na;0,5\\nb;2\\na;1,5\\nb;4\\nb;NA")
+    >>> [(sample.label, sample.mean) for sample in read_timings("times.csv", by="solver")]
+    [('times.csv, solver = a', 1.0), ('times.csv, solver = b', 3.0)]
     """
-    file = Path(path)
-    if decimal is not None:
-        checks.choice("decimal", decimal, (".", ","))
+    marks = ".," if decimal is None else checks.choice("decimal", decimal, (".", ","))
+    keys = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
+    wanted = (lambda name: _plain(name) == _plain(column)) if isinstance(column, str) else TIME_NAME.fullmatch
     try:
-        if file.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB; give an array to HaltingTimes.measured")
-        rows, separator = rows_of(file.read_text(encoding="utf-8-sig", errors="replace"), decimal)
-        times, name = _times(rows, separator, column, decimal)
-    except (OSError, ValueError) as error:
-        raise ValueError(f"{file}: {error.strerror if isinstance(error, OSError) else error}.") from None
-    return HaltingTimes.measured(times, file.name, column=name)
+        with Path(path).open(encoding="utf-8-sig", errors="backslashreplace") as file:
+            names, rows, split = read_sheet(file, decimal, wanted)
+            head, grouped = list(islice(rows, HEAD)), [_position("by", key, names) for key in keys]
+            chosen = _candidate(names, head, grouped) if column is None else _position("column", column, names)
+            if chosen in grouped:
+                raise ValueError("by must not hold the column of the times")
+            rows = _measurements(chain(head, rows), head, names, chosen, grouped)
+            groups = _times(rows, chosen, grouped, _unit_columns(names, head, chosen), marks, split == ";")
+    except (OSError, ValueError, csv.Error) as error:
+        raise ValueError(printable(f"{path}: {error.strerror if isinstance(error, OSError) else error}.")) from None
+    names, samples = [name or f"column {n}" for n, name in enumerate(names, 1)], []
+    for cells, times in groups.items():
+        group = {names[n]: cell for n, cell in zip(grouped, cells, strict=True)}
+        label = ", ".join([Path(path).name, *(f"{name} = {cell}" for name, cell in group.items())])
+        samples.append(HaltingTimes.measured(times, label, column=names[chosen], **{"group": group} if group else {}))
+    return samples[0] if by is None else samples
+
+
+def _plain(name: str) -> str:
+    return name.strip(" #").casefold().replace("_", " ")
+
+
+def _position(keyword: str, key: Column, names: list[str]) -> int:
+    if not isinstance(key, str):
+        return checks.integer(keyword, key, least=1, most=len(names)) - 1
+    found = [n for n, name in enumerate(names) if _plain(name) == _plain(key)]
+    if len(found := [n for n in found if names[n] == key] or found) != 1:
+        raise ValueError(f"{keyword} must be a position or a name that the header has once, {names}; not {key!r}")
+    return found[0]
+
+
+def _candidate(names: list[str], head: list[Row], grouped: list[int]) -> int:
+    """The only column that can hold the times, or else the only one that is named as a time."""
+    columns = {n: [cells[n] for _, cells in head] for n in range(len(names)) if n not in grouped}
+    named = [n for n, x in columns.items() if TIME_NAME.fullmatch(names[n]) and (not any(x) or any(map(is_reading, x)))]
+    found = [n for n, x in columns.items() if n in named or (mostly(is_reading, x) and not (names[1:] and counts(x)))]
+    if len(found) == 1 or (len(named) == 1 and not any(RESPONSE.search(name) for name in names)):
+        return (named or found)[0]
+    listing = ", ".join(f"{n + 1} ({names[n] or head[0][1][n]})" for n in found or range(len(names)))
+    doubt = "the times could be in any" if found else "nothing but a row counter holds numbers,"
+    raise ValueError(f"{doubt} of the columns {listing}; choose one with column= (--column)")
+
+
+def _unit_columns(names: list[str], head: list[Row], chosen: int) -> list[int]:
+    near = [n for n, name in enumerate(names) if n == chosen + 1 or "unit" in name.lower()]
+    return [n for n in near if mostly(re.compile(UNIT).fullmatch, (cells[n] for _, cells in head))]
+
+
+def _measurements(rows: Iterator[Row], head: list[Row], names: list[str], chosen: int, by: list[int]) -> Iterator[Row]:
+    """Without Google Benchmark's aggregates. Any other summary is refused, and so is a mix of our own samples."""
+    ours = [n for n, x in enumerate(names) if x in ("label", "eps") and n not in by and {"eps", "trial"} <= {*names}]
+    numbered = mostly(is_number, (cells[0] for _, cells in head))
+    before = last = 0, [""] * len(names)  # the latest rows that have a time
+    summary = "line {} has the label {!r}, as a summary of other rows does; delete such rows, or label them otherwise"
+    for line, cells in rows:
+        if ours and any(cells[n] != head[0][1][n] for n in ours):
+            raise ValueError(f'line {line} begins another sample; give by=["label", "eps"] (--by label eps)')
+        name, _, statistic = cells[0].rpartition("_")
+        aggregate = name and name == last[1][0] == before[1][0] and statistic in (*AGGREGATES, "min", "max")
+        if aggregate and statistic in AGGREGATES and "real_time" in names:
+            continue
+        if aggregate or (numbered and not cells[0][:1].isdecimal() and SUMMARY.fullmatch(cells[0]) and chosen):
+            raise ValueError(summary.format(line, cells[0]))
+        if cells[chosen]:
+            before, last = last, (line, cells)
+        yield line, cells
+    for (line, cells), (_, beside) in (head[0], head[:2][-1]), (last, before):  # elsewhere, "median" may be a query
+        for n in set(range(len(names))) - {chosen, *by}:
+            label = SUMMARY.fullmatch(cells[n]) if cells[n] != beside[n] else None
+            if label and (label["sure"] or SUMMARY.fullmatch(beside[n])):
+                raise ValueError(summary.format(line, cells[n]))
+    if sum(map(bool, last[1])) == 1 < min((sum(map(bool, cells)) for _, cells in head[:-1]), default=0):
+        raise ValueError(f"line {last[0]} alone has no label, as a spreadsheet's total; delete it, or give it one")
 
 
 def _times(
-    rows: list[Row], separator: str | None, column: str | int | None, decimal: str | None
-) -> tuple[list[float], str]:
-    if not rows:
-        raise ValueError("the file is empty")
-    if _numbered_header(rows):
-        rows = [rows[0]._replace(comment=True), *rows[1:]]
-    numeric = [row.numeric() for row in rows]
-    if not any(numeric):
-        last = rows[-1]
-        raise ValueError(
-            f"no column holds numbers, and line {last.line} reads {last.cells[0][:30]!r}; "
-            "it must be UTF-8 text, such as a CSV"
-        )
-    usual = Counter(filter(None, numeric)).most_common(1)[0][0]
-    first = next(n for n, columns in enumerate(numeric) if columns & usual)
-    body, above = [row for row in rows[first:] if not row.comment], rows[:first]
-    header = next(
-        (row for row in above[::-1] if any(map(TIME_NAME.search, row.cells))), above[-1] if above else Row(0, [], False)
-    )
-    if separator is None and len(body[0].cells) == 1:  # spaces then part the words of one name
-        header = header._replace(cells=[" ".join(header.cells)])
-    names = [cell.lstrip("# ") for cell in header.cells]
-    tally = Counter(n for columns in numeric[first:] for n in columns)
-    chosen = _named(names, column) if column is not None else _likely(body, names, tally)
-    body = _lost(above, header, chosen, len(body[0].cells)) + body
-    decimal, times = decimal or decimal_mark(body, chosen, separator), []
-    for row in body:
-        time, cell = value(row.number(chosen), decimal), row.cell(chosen)
-        if time is None or not 0 <= time < math.inf:
-            raise ValueError(
-                f"line {row.line}: {repr(cell[:40]) if cell else 'an empty cell'} in column {chosen + 1} is not a time"
-                + "; write times as plain numbers, or choose another column (--column)" * bool(SPELLED_TIME.match(cell))
-                + "; a comment needs a space after its #" * row.cells[0].startswith("#")
-            )
-        times.append(time)
-    # Only a table with a header, a first column of text and no comments leaves no doubt that #metoo is a cell.
-    if not above or tally[0] or any(row.comment for row in rows):
-        for row in body:
-            if row.cells[0].startswith("#"):
-                raise ValueError(f"line {row.line} may be data or a comment; remove its #, or put a space after it")
-    _check_units(body, chosen)
-    if summary := summary_row(body, chosen, times, decimal):
-        raise ValueError(f"line {summary.line} sums up the other rows, and is no measurement; remove all such rows")
-    return times, names[chosen] if chosen < len(names) and names[chosen] else f"column {chosen + 1}"
-
-
-def _numbered_header(rows: list[Row]) -> bool:
-    """Whether the first row is 0, 1, …, as pandas heads columns without names. It writes a float as 2.0, never as 2."""
-    top, rest = rows[0], [row for row in rows[1:] if not row.comment]
-    numbers = [str(n) for n in range(len(top.cells))]
-    if top.cells == ["", *numbers[:-1]]:
-        return True
-    if top.cells != numbers or counts([row.cell(0) for row in (top, *rest)]):
-        return False
-    if all(any(row.cell(n).isdecimal() for row in rest) for n in range(len(numbers))):
-        raise ValueError(f"line {top.line} may be data, or pandas's header for columns without names; name the columns")
-    return True
-
-
-def _lost(above: list[Row], header: Row, chosen: int, width: int) -> list[Row]:
-    """First measurements that are no numbers, and must not pass for a header."""
-    name = header.cell(chosen)
-    # Over a single column, "search time (s)" is a header, but "Search times" and longer phrases are titles.
-    title = width == 1 and re.search(r"\w times\b|(\w+\W+){2}\w", re.sub(r"[(\[,].*| in \w+$", "", name), re.I)
-    named = TIME_NAME.search(name) and not header.comment and len(header.cells) == width and not title
-    rule = r"[-=_*:]{3,}" + "|#+" * any(row.comment for row in above)
-    return [
-        row
-        for row in above
-        if (NO_VALUE.fullmatch(row.cell(chosen)) and row.cell(chosen) != "#") or (named and row.line > header.line)
-        if not row.comment and not re.fullmatch(rule, row.cell(chosen))
-    ]
-
-
-def _named(names: list[str], column: str | int) -> int:
-    if not isinstance(column, str):
-        return checks.integer("column", column, least=1) - 1
-    found = [n for n, name in enumerate(names) if name.casefold() == column.strip().casefold()]
-    if len(found) != 1:
-        raise ValueError(
-            f"column must be a position or a name that the header has once ({', '.join(names)}), not {column!r}"
-        )
-    return found[0]
-
-
-def _likely(body: list[Row], names: list[str], tally: Counter[int]) -> int:
-    """The only column with the name of a time; or else the only one that looks like times, and is no row counter."""
-    width, aligned = len(body[0].cells), len(names) == len(body[0].cells)
-    spelled = [n for n in range(width) if all(SPELLED_TIME.fullmatch(row.cell(n)) for row in body[:3])]
-    numbers = [n for n in tally if 10 * tally[n] > len(body)]
-    counters = [n for n in numbers if counts([row.cell(n) for row in body if row.cell(n)[:1].isdecimal()])]
-    found = sorted({*numbers, *spelled} - {*counters})
-    named = [n for n in range(width) if aligned and TIME_NAME.search(names[n]) and not DATE.match(body[0].cell(n))]
-    # A name claims its column even if the times are there in a form that is no number.
-    claimed = [n for n in named if n in counters or TIME_NAME.fullmatch(names[n]) or re.search(r"\d", body[0].cell(n))]
-    timed = [n for n in named if n in found]
-    if not (len(timed) == 1 and _rises(body, timed[0])):  # or else it may be a clock, with the times beside it
-        found = timed or claimed or found
-    if counters and not found and sum(map(bool, body[0].cells)) > 1:
-        raise ValueError(
-            f"column {counters[0] + 1} only counts the rows, and line {body[0].line} has no other plain number"
-        )
-    if len(found := found or numbers or sorted(tally)) != 1:
-        listing = ", ".join(f"{n + 1} ({names[n] if aligned else body[0].cell(n)})" for n in found)
-        raise ValueError(f"the times could be in any of the columns {listing}; choose one with column= (--column)")
-    return found[0]
-
-
-def _rises(body: list[Row], column: int) -> bool:
-    values = [value(row.number(column).replace(",", "."), ".") or 0 for row in body[:100]]
-    return len(values) > 10 and all(a < b for a, b in pairwise(values))
-
-
-def _check_units(body: list[Row], chosen: int) -> None:
-    """They stand in the cell of the time, or in the next one."""
-    within = {row.cell(chosen).removeprefix(row.number(chosen)).strip(): row for row in body[::-1]}
-    beside = {row.cell(chosen + 1): row for row in body[::-1]}
-    for units in within, beside:
-        if len(units) > 1 and (units is within or all(re.fullmatch(UNITS, unit) for unit in units)):
-            line = sorted(row.line for row in units.values())[1]
-            raise ValueError(
-                f"line {line}: the unit changes; give all times in one of {', '.join(filter(None, units))}"
-            )
+    rows: Iterator[Row], chosen: int, by: list[int], units: list[int], marks: str, semicolons: bool
+) -> dict[Group, array[float]]:
+    """Each group's times. They are read with either decimal mark, until a cell rules one out."""
+    spelled = {mark: re.compile(SPELLING.format(mark, GROUPS[mark], UNIT)).fullmatch for mark in marks}
+    plain = {mark: str.maketrans(mark, ".", GROUPS[mark]) for mark in marks}
+    readings: dict[str, dict[Group, array[float]]] = {mark: defaultdict(lambda: array("d")) for mark in marks}
+    unit_of, marked, whole = dict[Group, str](), dict[str, str](), False
+    for line, cells in rows:
+        cell, group = cells[chosen], tuple([cells[n] for n in by])
+        for mark in list(readings):
+            if (match := spelled[mark](cell)) and (time := float(match[1].translate(plain[mark]))) < math.inf:
+                unit = match[2] + "".join([cells[n] for n in units])
+                if unit_of.setdefault(group, unit) != unit:
+                    raise ValueError(f"line {line}: the unit changes from {unit_of[group]!r} to {unit!r}; use one")
+                readings[mark][group].append(time)
+                whole |= match[1].isdecimal()
+                if mark in cell and mark not in marked:
+                    marked[mark] = f"line {line}: the {mark!r} in {cell!r} may mark decimals or thousands"
+            elif is_missing(cell):
+                readings[mark][group].append(math.nan)
+            elif readings.pop(mark) is not None and not readings:
+                fix = "write plain numbers, or choose another column= (--column)"
+                raise ValueError(f"line {line}: {cell[:40]!r} in column {chosen + 1} is not a time; {fix}")
+    if len(readings) > 1 and marked and ("," in marked or semicolons or whole):
+        raise ValueError(f'{next(iter(marked.values()))}; give decimal="," or "." (--decimal , or --decimal .)')
+    return next(iter(readings.values()))

@@ -33,41 +33,105 @@ def histogram(sample: HaltingTimes) -> tuple[FloatArray, FloatArray]:
     return np.histogram(times, edges)[0] * sd / (width * times.size), (edges - mean) / sd
 
 
+def _distinct(labels: list[str]) -> list[str]:
+    """Ready to be drawn, and numbered if two are the same or one is blank."""
+    clear = len({label.strip() for label in labels} - {""}) == len(labels)
+    return [verbatim(label if clear else f"{n}: {label}") for n, label in enumerate(labels, 1)]
+
+
+def _legend(ax: Axes) -> None:
+    ax.legend(frameon=False, fontsize=8).set_in_layout(False)  # a long one must not squeeze the axes to nothing
+
+
 def plot_fluctuations(
     results: HaltingTimes | Iterable[HaltingTimes], ax: Axes | None = None, *, curves: bool = False
 ) -> Axes:
-    """A histogram for each result and tolerance. ``curves`` adds the Bakhtin-Correll, Gumbel and normal laws."""
-    ax = ax or new_figure(SIZE).add_subplot()
+    """Draw a histogram of (T − mean)/sd for each result and tolerance, out to 8 standard deviations.
+
+    Parameters
+    ----------
+    results : HaltingTimes or iterable of them
+        A sample whose times do not differ has no histogram.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+    curves : bool
+        Whether to add the Bakhtin-Correll, Gumbel and normal laws.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    ValueError
+        If ``results`` holds anything but halting times.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> ax = plot_fluctuations(HaltingTimes.measured([1, 2, 4]), Figure().add_subplot(), curves=True)
+    >>> ax.get_legend_handles_labels()[1]
+    ['measured', 'Bakhtin-Correll', 'Gumbel', 'normal']
+    """
     samples = [sample for result in listed(results) for sample in result.by_tolerance() if sample.sd > 0]
-    several = len({sample.eps for sample in samples}) > 1
-    for sample, colour in zip(samples, _colours(len(samples)), strict=True):
-        label = verbatim(sample.label) + (rf", $\epsilon$ = {sample.eps:g}" if several and sample.eps else "")
-        label += f" ({sample.unhalted} unhalted)" if sample.unhalted else ""
-        ax.stairs(*histogram(sample), color=colour, lw=1.4, label=label)
+    ax, several = ax or new_figure(SIZE).add_subplot(), len({sample.eps for sample in samples}) > 1
+    labels = _distinct([one.label + (f", eps = {one.eps:g}" if several and one.eps else "") for one in samples])
+    for sample, label, colour in zip(samples, labels, _colours(len(samples)), strict=True):
+        unhalted = f" ({sample.unhalted} unhalted)" if sample.unhalted else ""
+        ax.stairs(*histogram(sample), color=colour, lw=1.4, label=label + unhalted)
     if curves:
         z = np.linspace(min(ax.get_xlim()[0], -3), max(ax.get_xlim()[1], 4), 300)
         for (name, curve), dashes in zip(CURVES.items(), ("-", "--", ":"), strict=True):
             ax.plot(z, curve.pdf(z), "k", ls=dashes, lw=1, label=name)
     ax.set(xlabel=r"$(T - \mathrm{mean})\,/\,\mathrm{sd}$", ylabel="density")
     if samples or curves:
-        ax.legend(frameon=False, fontsize=8)
+        _legend(ax)
     return ax
 
 
 def plot_accuracy(results: HaltingTimes | Iterable[HaltingTimes], ax: Axes | None = None) -> Axes:
-    """The mean accuracy against the mean halting time, with a point for each tolerance.
+    """Draw the mean accuracy against the mean halting time, with a point for each tolerance.
 
     An accuracy that spans decades gets a logarithmic axis and its median too, since a few runs can set its mean.
+
+    Parameters
+    ----------
+    results : HaltingTimes or iterable of them
+        Of experiments with one measure of accuracy.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    ValueError
+        If there is no result, one holds measured times, or their measures of accuracy differ.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from simulate import halting
+    >>> result = halting.cg(3, 30, eps=[1e3, 1e-6], trials=5, seed=0)
+    >>> plot_accuracy(result, Figure().add_subplot()).lines[0].get_xdata().tolist()
+    [0.0, 3.0]
     """
-    ax, samples = ax or new_figure(SIZE).add_subplot(), listed(results)
-    curves = [sample.accuracy_curve() for sample in samples]
+    samples = listed(results)
+    if len({sample.accuracy_name for sample in samples}) != 1 or any(sample.eps is None for sample in samples):
+        raise ValueError("results must come from experiments with one measure of accuracy; measured times have none.")
+    ax, curves = ax or new_figure(SIZE).add_subplot(), [sample.accuracy_curve() for sample in samples]
     values = np.concatenate([curve["median"][np.isfinite(curve["median"])] for curve in curves])
     decades = values.size > 0 and 0 < 100 * values.min() < values.max()
-    for sample, curve, colour, marker in zip(samples, curves, _colours(len(samples)), cycle("osD^v"), strict=False):
-        ax.plot(curve["time"], curve["mean"], color=colour, marker=marker, ms=4, label=verbatim(sample.label))
+    labels = _distinct([sample.label for sample in samples])
+    for label, curve, colour, marker in zip(labels, curves, _colours(len(samples)), cycle("osD^v"), strict=False):
+        ax.plot(curve["time"], curve["mean"], color=colour, marker=marker, ms=4, label=label)
         if decades:
             ax.plot(curve["time"], curve["median"], color=colour, ls=":")
-    name = samples[0].accuracy_name + (" (dotted: median)" if decades else "")
+    name = verbatim(samples[0].accuracy_name) + (" (dotted: median)" if decades else "")
     ax.set(xlabel="mean halting time", ylabel=name, yscale="log" if decades else "linear")
-    ax.legend(frameon=False, fontsize=8)
+    _legend(ax)
     return ax

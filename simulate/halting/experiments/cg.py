@@ -22,6 +22,7 @@ from theory.runtime.jobs.workers import Workers
 ENSEMBLES = ("PBE", "LOE", "LUE")
 METHODS = ("dense", "tridiagonal")
 MAX_SIDE = 2**24  # sums of so many ±1 are still exact in single precision
+SINGULAR_UP_TO = 64  # N; a square ±1 matrix is singular with a chance near 2N²/2^N, which is then below 1e-15
 TRIDIAGONAL_FROM = 200
 TRIDIAGONAL_DOWN_TO = 1e-16  # eps; below it, round-off in the dense matrix widens the law
 
@@ -55,11 +56,51 @@ def cg(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> HaltingTimes:
-    """The first k at which the recursive residual is below eps, from x₀ = b. The accuracy is the true |b − Ax|.
+    """Halting times of conjugate gradients on Ax = b, with A = XX*, b uniform on (−1, 1) and x₀ = b.
 
-    X has entries ±1 (PBE), or real (LOE) or complex (LUE) normal ones with E|X|² = 1; b is uniform on (−1, 1).
-    M defaults to N + 2⌊√N⌋. LOE and LUE have a tridiagonal model, which costs N a step. It is used only where
-    round-off leaves it the law of the dense matrix: for N ≥ 200 and M ≥ N + 2⌊√N⌋, if no eps is below 1e-16.
+    T is the first k at which the recursive residual is below eps. A singular A, which small ±1 matrices often give,
+    leaves the system without a solution: such a run is unhalted at any eps that its true residual does not meet.
+
+    Parameters
+    ----------
+    N : int
+        The number of rows of X.
+    M : int, optional
+        The number of its columns, at least N; by default N + 2⌊√N⌋.
+    ensemble : {"PBE", "LOE", "LUE"}
+        The entries of X are ±1, real normal, or complex normal with E|X|² = 1.
+    eps : float or array_like
+        The tolerance, or a list of them, which one run serves.
+    trials : int
+        The number of random problems.
+    seed : int, optional
+        By default one is drawn and recorded; a ``store`` needs one.
+    method : {"dense", "tridiagonal"}, optional
+        The tridiagonal model costs N a step. It is allowed, and the default, only where round-off leaves it the law
+        of the dense matrix: for LOE and LUE with N ≥ 200 and M ≥ N + 2⌊√N⌋, if no eps is below 1e-16.
+    max_steps : int, optional
+        A run is unhalted after so many updates; by default 1,000 + 100 N.
+    n_jobs : int
+        The number of processes; −1 takes all cores.
+    store : str or path, optional
+        A folder that keeps finished trials, so that the same call resumes.
+    progress : bool
+        Whether to report progress on stderr.
+
+    Returns
+    -------
+    HaltingTimes
+        The accuracy is the true residual |b − Ax|.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or a trial would not fit in memory.
+
+    Examples
+    --------
+    >>> cg(N=5, M=50, eps=1e-6, trials=3, seed=0).times.tolist()  # N steps solve the system
+    [5.0, 5.0, 5.0]
     """
     N, ensemble = checks.integer("N", N, least=1, most=MAX_SIDE), checks.choice("ensemble", ensemble, ENSEMBLES)
     M = checks.integer("M", scaling_width(N) if M is None else M, least=N, most=MAX_SIDE)
@@ -91,7 +132,12 @@ def cg(
 def _trial(rng: np.random.Generator, limits: Limits, N: int, M: int, ensemble: str, method: str) -> FloatArray:
     b, parts = rng.uniform(-1, 1, N), 1 + (ensemble == "LUE")
     if method == "dense":
-        return first_passages(Iteration(_wishart(rng, N, M, ensemble), np.array([b, 0 * b][:parts])), limits)
+        real, imaginary = _wishart(rng, N, M, ensemble)
+        found = first_passages(Iteration(packed(real, imaginary), np.array([b, 0 * b][:parts])), limits)
+        unsolved = found[1] >= limits.eps
+        if ensemble == "PBE" and N <= SINGULAR_UP_TO and unsolved.any() and _singular(real):
+            found[:, unsolved] = np.nan  # only round-off took the recursive residual below eps
+        return found
     # A is U B Bᵀ U* for a bidiagonal B and a Haar U, so in that basis b points anywhere (Dumitriu and Edelman).
     main, below = (rng.chisquare(parts * degrees) / parts for degrees in (M - np.arange(N), N - np.arange(1, N)))
     nothing, direction = np.empty((0, lanes.WIDTH)), rng.standard_normal((parts, N))
@@ -99,16 +145,22 @@ def _trial(rng: np.random.Generator, limits: Limits, N: int, M: int, ensemble: s
     return first_passages(Iteration(matrix, direction * (np.linalg.norm(b) / np.linalg.norm(direction))), limits)
 
 
-def _wishart(rng: np.random.Generator, N: int, M: int, ensemble: str) -> Matrix:
+def _wishart(rng: np.random.Generator, N: int, M: int, ensemble: str) -> tuple[NDArray[Any], FloatArray | None]:
+    """The real and the imaginary part of XX*."""
     if ensemble == "PBE":
         bits = np.unpackbits(rng.integers(256, size=(N, M // 8 + 1), dtype=np.uint8), axis=1, count=M)
         X = np.float32(2) * bits - np.float32(1)
     else:
         X = rng.standard_normal((N, M)) if ensemble == "LOE" else math.sqrt(0.5) * rng.standard_normal((N, 2 * M))
     if ensemble != "LUE":
-        return packed(X @ X.T)
+        return X @ X.T, None
     cross = X[:, M:] @ X[:, :M].T  # the imaginary part of X times the real one
-    return packed(X @ X.T, cross - cross.T)
+    return X @ X.T, cross - cross.T
+
+
+def _singular(A: NDArray[Any]) -> bool:
+    """A holds exact integers, so double precision tells a zero eigenvalue from a small one."""
+    return bool(np.linalg.matrix_rank(A.astype(float), hermitian=True) < len(A))
 
 
 def packed(real: NDArray[Any], imaginary: NDArray[Any] | None = None) -> Matrix:

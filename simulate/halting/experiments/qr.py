@@ -43,10 +43,47 @@ def qr(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> HaltingTimes:
-    """The first j with √(N(N − k)) max|A_j[k:, :k]| < eps for some k. The accuracy is the Frobenius norm of that block.
+    """Halting times of the unshifted QR algorithm on random Hermitian matrices.
 
-    BE has entries ±1. GOE and GUE are (G + G*)/√2, where the real and imaginary parts of G are standard normal. QUE
-    has the density ∝ exp(−tr A⁴).
+    T is the first j with √(N(N − k)) max|A_j[k:, :k]| < eps for some k. A matrix whose eigenvalues all have one
+    magnitude, as those of a small BE matrix may, is a fixed point and stays unhalted.
+
+    Parameters
+    ----------
+    N : int
+        The size of the matrix, up to 20,000, or 1,500 for QUE.
+    ensemble : {"BE", "GOE", "GUE", "QUE"}
+        BE has entries ±1. GOE and GUE are (G + G*)/√2, where the real and imaginary parts of G are standard normal.
+        QUE has the density ∝ exp(−tr A⁴).
+    eps : float or array_like
+        The tolerance, or a list of them, which one run serves.
+    trials : int
+        The number of random problems.
+    seed : int, optional
+        By default one is drawn and recorded; a ``store`` needs one.
+    max_steps : int, optional
+        A run is unhalted after so many updates; by default 100,000.
+    n_jobs : int
+        The number of processes; −1 takes all cores.
+    store : str or path, optional
+        A folder that keeps finished trials, so that the same call resumes.
+    progress : bool
+        Whether to report progress on stderr.
+
+    Returns
+    -------
+    HaltingTimes
+        The accuracy is the Frobenius norm of the block that is dropped.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or a trial would not fit in memory.
+
+    Examples
+    --------
+    >>> qr(4, "BE", eps=2.1, trials=3, seed=0).times.tolist()  # √(4 · 1) · 1 < 2.1 from the start
+    [0.0, 0.0, 0.0]
     """
     ensemble = checks.choice("ensemble", ensemble, ENSEMBLES)
     N = checks.integer("N", N, least=2, most=quartic.MAX_N if ensemble == "QUE" else MAX_N)

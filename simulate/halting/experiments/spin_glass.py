@@ -38,14 +38,56 @@ def spin_glass(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> HaltingTimes:
-    """The number of steps w ← w − step g⊥, each rescaled to the sphere, until |g⊥| < eps.
+    """Halting times of descent on H = Σ J_ijk w_i w_j w_k/N, from a uniform start on the sphere |w|² = N.
 
-    g⊥ is the part of ∇H along the sphere; ``tangent_step=False`` steps along all of ∇H instead. With several
-    ``fields``, H is a sum of so many glasses of variance 1/fields. A sweep steps on each in turn, time counts sweeps,
-    and a run halts once a sweep moves w by less than step × eps.
+    T is the number of steps w ← w − step g⊥, each rescaled to the sphere, until |g⊥| < eps. Here g⊥ is the part of ∇H
+    along the sphere.
 
-    The couplings are the paper's: N(0, 1), ±1/√2 or uniform on ±(3/2)^(1/3), unless ``unit_variance`` rescales them.
-    The accuracy is the energy over the floor −1.633 σN, where σ is their standard deviation.
+    Parameters
+    ----------
+    N : int
+        The number of spins.
+    couplings : {"gaussian", "bernoulli", "uniform"}
+        The paper's laws of J: N(0, 1), ±1/√2, or uniform on ±(3/2)^(1/3).
+    step : float
+        The step size. At unit variance, the descent loses its stability a little above 0.2.
+    eps : float or array_like
+        The tolerance, or a list of them, which one run serves.
+    fields : int
+        With several, H is a sum of so many glasses of variance 1/fields. A sweep steps on each in turn, T counts
+        sweeps, and a run halts once a sweep moves w by less than step × eps.
+    trials : int
+        The number of random problems.
+    seed : int, optional
+        By default one is drawn and recorded; a ``store`` needs one.
+    unit_variance : bool
+        Whether to rescale the couplings to the variance 1.
+    tangent_step : bool
+        If false, a step goes along all of ∇H.
+    max_steps : int, optional
+        A run is unhalted after so many updates; by default 4,000/min(step, 0.2).
+    n_jobs : int
+        The number of processes; −1 takes all cores.
+    store : str or path, optional
+        A folder that keeps finished trials, so that the same call resumes.
+    progress : bool
+        Whether to report progress on stderr.
+
+    Returns
+    -------
+    HaltingTimes
+        The accuracy is the energy over the floor −1.633 σN, where σ is the standard deviation of J.
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or a trial would not fit in memory.
+
+    Examples
+    --------
+    >>> result = spin_glass(40, step=0.1, trials=20, seed=0)
+    >>> int(result.unhalted), round(float(result.accuracy.mean()), 1)  # so small a glass ends above the floor
+    (0, 0.9)
     """
     N, fields = checks.integer("N", N, least=2, most=10**6), checks.integer("fields", fields, least=1, most=10**6)
     step, couplings = (

@@ -56,13 +56,36 @@ def resolution(times: FloatArray) -> float:
 
 
 def distances(sample: HaltingTimes) -> dict[str, float]:
-    """The Kolmogorov-Smirnov distance of the fluctuations from each curve.
+    """The Kolmogorov-Smirnov distance sup|Fₙ(z) − F(z)| of the fluctuations z from each of three standardised laws.
 
     Rounded times are compared halfway between the values that they can take, so that rounding adds no distance.
+
+    Parameters
+    ----------
+    sample : HaltingTimes
+        Of one tolerance. Unhalted runs are left out.
+
+    Returns
+    -------
+    dict of str to float
+        For "Bakhtin-Correll", which is the law of −ln|Z| for a normal Z, "Gumbel" and "normal".
+
+    Raises
+    ------
+    ValueError
+        If the sample has a list of tolerances, or its times do not differ.
+
+    Examples
+    --------
+    >>> round(distances(HaltingTimes.measured([1, 3]))["normal"], 4)  # Φ(−2)
+    0.0228
     """
-    if sample.times.ndim != 1 or not sample.sd > 0:
-        raise ValueError("sample must have one tolerance, and times that differ.")
+    if not isinstance(sample, HaltingTimes) or sample.times.ndim != 1 or not sample.sd > 0:
+        raise ValueError("sample must be HaltingTimes with one tolerance, and with times that differ.")
     values, counts = np.unique(sample.times[~np.isnan(sample.times)], return_counts=True)
     below, half = np.append(0, np.cumsum(counts)) / counts.sum(), resolution(values) / 2
-    z = (np.append(values - half, values + half) - sample.mean) / sample.sd
-    return {name: float(abs(curve.cdf(z) - np.append(below[:-1], below[1:])).max()) for name, curve in CURVES.items()}
+    mean, sd, sides = sample.mean, sample.sd, ((-half, below[:-1]), (half, below[1:]))
+    return {
+        name: max(float(abs(curve.cdf((values + shift - mean) / sd) - share).max()) for shift, share in sides)
+        for name, curve in CURVES.items()
+    }

@@ -10,7 +10,30 @@ RESAMPLES = 400  # the errors are then good to 4%
 
 
 class Moments(NamedTuple):
-    """Of the runs that halted. Central moments divide by n, and a normal law has kurtosis 3."""
+    """The statistics of the runs that halted, from the central moments mₖ = Σ(T − mean)ᵏ/n.
+
+    Each error is a standard deviation over 400 bootstrap resamples, which runs low if the sample misses a heavy tail.
+
+    Attributes
+    ----------
+    n, unhalted : int
+        The numbers of runs that halted, and of the others.
+    mean, mean_error : float
+        The mean time.
+    sd, sd_error : float
+        √m₂.
+    skewness, skewness_error : float
+        m₃/m₂^(3/2); NaN if all times are equal.
+    kurtosis, kurtosis_error : float
+        m₄/m₂², which is 3 for a normal law.
+
+    Examples
+    --------
+    >>> from simulate.halting import HaltingTimes
+    >>> found = HaltingTimes.measured([1, 3, float("nan")]).moments()[0]
+    >>> found.n, found.unhalted, found.mean, found.sd, found.kurtosis
+    (2, 1, 2.0, 1.0, 1.0)
+    """
 
     n: int
     unhalted: int
@@ -37,9 +60,9 @@ def estimates(times: FloatArray, resamples: int = 0, size: int | None = None) ->
     if not halted.any():
         return np.full((resamples + 1, 4), np.nan)
     low, scale = times[halted].min(), np.ptp(times[halted]) or 1.0
-    shifted = (times - low) / scale
-    centre = shifted[halted].mean()
-    powers = np.vander(np.where(halted, shifted - centre, 0), 5, increasing=True).T * halted
+    centre = ((times[halted] - low) / scale).mean()
+    powers = np.vander(np.where(halted, (times - low) / scale - centre, 0), 5, increasing=True).T
+    powers[0] = halted
     size = size or times.size
     draws = (np.bincount(rng.integers(times.size, size=size), minlength=times.size) for _ in range(resamples))
     sums = np.array([powers.sum(1), *(powers @ counts.astype(float) for counts in draws)]).T

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simulate.halting.statistics.moments import RESAMPLES, estimates, spread
-from simulate.halting.statistics.result import HaltingTimes, moment_table
+from simulate.halting.statistics.result import HaltingTimes, moment_table, moment_variables
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.runtime.io.result import Result
-from theory.runtime.io.tables import table
+from theory.runtime.io.result import Result, Variable
+from theory.runtime.io.tables import printable, table
 from theory.runtime.seeds import checked_seed
 
 CLOSE = 0.15  # the tables of the paper that it calls universal have gaps of up to 0.07
@@ -31,9 +31,38 @@ UNIVERSAL, NOT_UNIVERSAL, UNDECIDED = "universal", "not universal", "undecided"
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MomentTest(Result):
-    samples: tuple[HaltingTimes, ...]  # each of one tolerance
-    verdict: str  # "universal", "not universal" or "undecided"
+    """Whether some samples of halting times have one shape, as `moment_test` judges it.
+
+    Its table has a row of `Moments` for each sample.
+
+    Attributes
+    ----------
+    samples : tuple of HaltingTimes
+        Each has one tolerance.
+    verdict : str
+        "universal", "not universal" or "undecided".
+    reason : str
+        The gap or the sample that decided it.
+
+    Examples
+    --------
+    >>> test = moment_test(HaltingTimes.measured([1, 3], "few"), HaltingTimes.measured([2, 4, 6]))
+    >>> test.reason, test.to_pandas()["mean"].tolist()
+    ('few has fewer than 50 runs', [2.0, 4.0])
+    """
+
+    samples: tuple[HaltingTimes, ...]
+    verdict: str
     reason: str
+
+    def _variables(self) -> dict[str, Variable]:
+        return {
+            "label": Variable(("sample",), [printable(sample.label) for sample in self.samples]),
+            "eps": Variable(("sample",), np.array([sample.eps for sample in self.samples], float)),
+        } | moment_variables(self.samples, {"sample": np.arange(len(self.samples))})
+
+    def _settings(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, "reason": self.reason}
 
     def __repr__(self) -> str:
         return f"{moment_table(list(self.samples))}\n{self.verdict}: {self.reason}"
@@ -42,9 +71,31 @@ class MomentTest(Result):
 def moment_test(*results: HaltingTimes | Iterable[HaltingTimes]) -> MomentTest:
     """Compare every pair of samples: across ensembles, across the tolerances of one result, or both.
 
-    The verdict is "not universal" if some gap exceeds 0.15 by z errors, where z grows with the number of gaps: 2 for
-    two samples, and 2.6 for four. Otherwise it is "universal" if every gap lies two errors below 0.5, and "undecided"
-    if the samples are too small to tell.
+    A gap is a difference in asinh(skewness) or in ln(kurtosis). The verdict is "not universal" if some gap exceeds 0.15
+    by z errors, where z grows with the number of gaps: 2 for two samples, and 2.6 for four. Otherwise it is "universal"
+    if every gap lies two errors below 0.5. It is "undecided" if neither holds, or if a sample has under 50 runs, over
+    1% unhalted, or times that do not differ.
+
+    Parameters
+    ----------
+    *results : HaltingTimes or iterable of them
+        Each tolerance of each result is a sample.
+
+    Returns
+    -------
+    MomentTest
+        The verdict, with its reason.
+
+    Raises
+    ------
+    ValueError
+        If there are fewer than two samples, or one is no `HaltingTimes`.
+
+    Examples
+    --------
+    >>> times = np.random.default_rng(0).gumbel(5, size=2000)
+    >>> moment_test(HaltingTimes.measured(times), HaltingTimes.measured(60 * times + 7)).verdict  # one shape
+    'universal'
     """
     samples = tuple(sample for result in listed(results) for sample in result.by_tolerance())
     if len(samples) < 2:
@@ -63,7 +114,7 @@ def listed(results: Any) -> list[HaltingTimes]:
 
 
 def _name(sample: HaltingTimes) -> str:
-    return sample.label if sample.eps is None else f"{sample.label} at eps = {sample.eps:g}"
+    return printable(sample.label) + ("" if sample.eps is None else f" at eps = {sample.eps:g}")
 
 
 def _judged(samples: tuple[HaltingTimes, ...]) -> tuple[str, str]:
@@ -134,16 +185,62 @@ def _pooled_errors(a: HaltingTimes, b: HaltingTimes) -> FloatArray:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ScalingScan(Result):
+    """For each step, the tolerances over which the shape of the halting times does not change.
+
+    Its table has a row of `Moments` for each step and tolerance, and ``to_pandas("times")`` gives every trial.
+
+    Attributes
+    ----------
+    step : ndarray
+        The step sizes.
+    eps : ndarray
+        The tolerances, from the loosest down.
+    results : tuple of HaltingTimes
+        One for each step.
+    verdicts : tuple of str
+        For each step, that of `moment_test` across all the tolerances.
+    region : ndarray of bool
+        Of shape (step, eps): the longest stretch of tolerances that passes the test, if any does.
+
+    Examples
+    --------
+    >>> from simulate import halting
+    >>> found = scan(halting.spin_glass, N=10, step=[0.05, 0.1], eps=[1, 0.5, 0.1], trials=5, seed=0)
+    >>> found.verdicts, found.to_xarray()["mean"].shape  # five trials are too few
+    (('undecided', 'undecided'), (2, 3))
+    """
+
     step: FloatArray
-    eps: FloatArray  # from the loosest down
-    results: tuple[HaltingTimes, ...]  # for each step
-    verdicts: tuple[str, ...]  # for each step, across all the tolerances
-    region: NDArray[np.bool_]  # (step, eps): the longest stretch of tolerances that passes the test, if any does
+    eps: FloatArray
+    results: tuple[HaltingTimes, ...]
+    verdicts: tuple[str, ...]
+    region: NDArray[np.bool_]
 
     @classmethod
     def of(cls, step: FloatArray, results: list[HaltingTimes]) -> ScalingScan:
-        """From results that share their falling tolerances."""
-        eps = np.asarray(results[0].eps)
+        """The scan of results that are at hand.
+
+        Parameters
+        ----------
+        step : ndarray
+            The step sizes.
+        results : list of HaltingTimes
+            One for each step. They share their tolerances, two or more, from the loosest down.
+
+        Returns
+        -------
+        ScalingScan
+            With the verdicts and the region.
+
+        Raises
+        ------
+        ValueError
+            If the results are not so.
+        """
+        step, eps = np.ravel(step), np.array(results[0].eps if results else [], float).ravel()
+        shared = all(np.array_equal(result.eps, eps) for result in results)  # type: ignore[arg-type]
+        if len(results) != step.size or eps.size < 2 or not shared or (np.diff(eps) > 0).any():
+            raise ValueError("results must hold one for each step, all with the same falling list of tolerances.")
         region = np.zeros((step.size, eps.size), bool)
         stretches = sorted(combinations(range(eps.size), 2), key=lambda ends: ends[0] - ends[1])
         for row, result in zip(region, results, strict=True):
@@ -153,6 +250,21 @@ class ScalingScan(Result):
                     break
         verdicts = tuple(moment_test(result).verdict for result in results)
         return cls(step=step, eps=eps, results=tuple(results), verdicts=verdicts, region=region)
+
+    def _variables(self) -> dict[str, Variable]:
+        variables = moment_variables(self.results, {"step": self.step, "eps": self.eps})
+        variables |= {"region": Variable(("step", "eps"), self.region), "verdict": Variable(("step",), self.verdicts)}
+        trials = max(len(result.times) for result in self.results)
+        for name in "times", "accuracy":
+            rows = [getattr(result, name) for result in self.results]
+            filled = [np.pad(x, ((0, trials - len(x)), (0, 0)), constant_values=np.nan) for x in rows]
+            variables[name] = Variable(("step", "trial", "eps"), filled, apart=True)
+        return variables | {"trial": Variable(("trial",), np.arange(trials))}
+
+    def _settings(self) -> dict[str, Any]:
+        """Those that all the steps share."""
+        first, *others = (result._settings() for result in self.results)
+        return {name: x for name, x in first.items() if all(repr(other.get(name)) == repr(x) for other in others)}
 
     def __repr__(self) -> str:
         spans = [f"{self.eps[row][0]:g} to {self.eps[row][-1]:g}" if row.any() else "none found" for row in self.region]
@@ -167,7 +279,37 @@ def scan(
     seed: int | None = None,
     **settings: Any,
 ) -> ScalingScan:
-    """Call ``experiment(step=…, eps=eps, **settings)`` for each step; find where the shape is free of eps."""
+    """Find, for each step, the tolerances over which the shape of the halting times does not change.
+
+    Parameters
+    ----------
+    experiment : callable
+        Called as ``experiment(step=…, eps=…, seed=…, **settings)`` for each step, such as `spin_glass` or `mnist`.
+    step : float or array_like
+        The step sizes.
+    eps : array_like
+        Two tolerances or more.
+    seed : int, optional
+        It serves every step. By default one is drawn and recorded; a ``store`` needs one.
+    **settings
+        The experiment's other keywords, such as ``trials``, ``n_jobs`` and ``store``.
+
+    Returns
+    -------
+    ScalingScan
+        The results, with the verdict and the scaling region of each step.
+
+    Raises
+    ------
+    ValueError
+        If there is no step, there are fewer than two tolerances, or the experiment refuses its settings.
+
+    Examples
+    --------
+    >>> from simulate import halting
+    >>> scan(halting.spin_glass, N=10, step=0.1, eps=[0.1, 1], trials=5, seed=0).eps.tolist()
+    [1.0, 0.1]
+    """
     steps, tolerances = checks.numbers("step", step, above=0).ravel(), np.unique(checks.numbers("eps", eps))[::-1]
     if not steps.size or tolerances.size < 2:
         raise ValueError("A scan needs one step or more, and two values of eps or more.")

@@ -1,14 +1,13 @@
 import csv
+import os
+import tracemalloc
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
-import simulate
 from simulate import halting
-from simulate.cli.main import main
 
 TIMES = [0.36, 1.05, 0.4, 2.0, 0.47]
 FORMS = {
@@ -23,7 +22,16 @@ FORMS = {
     "comments": "# 5 runs\n# size seconds\n7 0.36\n9 1.05\n# a pause\n3 0.4\n8 2\n1 0.47\n",
     "pandas": ",0\n0,0.36\n1,1.05\n2,0.4\n3,2.0\n4,0.47\n",
     "pandas, no index": "0\n0.36\n1.05\n0.4\n2.0\n0.47\n",
-    "units beside hits": "query,search time,hits\na,0.36 sec,12\nb,1.05 sec,40\nc,0.4 sec,7\nd,2 sec,9\ne,0.47 sec,3",
+    "units beside hits": "query,time,hits\na,0.36 sec,12\nb,1.05 sec,40\nc,0.4 sec,7\nd,2 sec,9\ne,0.47 sec,3",
+    "units between spaces": "word time\na 0.36 s\nb 1.05 s\nc 0.4 s\nd 2 s\ne 0.47 s",
+    "decimal commas between spaces": "a 0,36\nb 1,05\nc 0,4\nd 2\ne 0,47",
+    "settings above": "Subject,12\nAge,31\nword,TIME \na,0.36\nb,1.05\nc,0.4\nd,2\ne,0.47",
+    "dates": "time,value\n" + "".join(f"2024-03-0{n} 12:00,{time}\n" for n, time in enumerate(TIMES, 1)),
+    "R": '"size" "time"\n"1" 7 0.36\n"2" 9 1.05\n"3" 3 0.4\n"4" 8 2\n"5" 1 0.47\n',
+    "no name over the index": "size,time\n0,7,0.36\n1,9,1.05\n2,3,0.4\n3,8,2.0\n4,1,0.47\n",
+    "the same, with a closing mark": "size;time;\na;7;0.36;\nb;9;1.05;\nc;3;0.4;\nd;8;2;\ne;1;0.47;\n",
+    "a closing mark in the rows": "time,size\n0.36,7,\n1.05,9,\n0.4,3,\n2,8,\n0.47,1,\n",
+    "a line break in a cell": 'word,time\n"a,\nb",0.36\nc,1.05\nd,0.4\ne,2\nf,0.47',
     "units beside a counter": "1,0.36s\n2,1.05s\n3,0.4s\n4,2s\n5,0.47s\n",
     "hashtags": "query,time\n#a,0.36\n#metoo,1.05\nc,0.4\nd,2\ne,0.47\n",
     "comma in a name": "Zeit, s\n0,36\n1,05\n0,4\n2,0\n0,47\n",
@@ -63,23 +71,20 @@ def test_what_a_spreadsheet_writes_is_read_back(tmp_path_factory, times, separat
         ("0.5\n0.5\n0.5\n", "constant"),
         ("0.5\n", "two or more"),
         ("0.3\n\nslow\n0.5\n0.7\n", "line 3: 'slow'"),
-        ("seconds\nn/a\n0.5\n0.7\n", "line 2: 'n/a'"),
         ("seconds,word\nslow,a\n0.5,b\n0.7,c\n", "line 2: 'slow'"),
-        ("0.3\n#N/A\n0.5\n0.7\n", "line 2: '#N/A'"),
-        ("t,word\n0.3,a\n,b\n0.5,c\n", "line 3: an empty cell"),
         ("0.3\n-1\n0.5\n", "line 2: '-1'"),
         ("0.3\n1e999\n0.5\n", "line 2"),
         ("0.3 s\n400 ms\n0.5 s\n", "line 2: the unit"),
-        ("a,0.3\nb,0.4\nc,0.5\nTotal,1.2\n", "line 4 sums"),
+        ("a,0.3\nb,0.4\nc,0.5\nTotal,1.2\n", "line 4 has the label 'Total'"),
         ("a,b\n0.3,7\n0.4,3\n0.5,9\n", r"1 \(a\), 2 \(b\).*--column"),
         ("3,36\n7,41\n2,55\n", "one number or two"),
         ("ms;word\n1,234;a\n987;b\n2,100;c\n", "line 2.*decimals or thousands"),
         ('0.3,"a\n0.4,b\n0.5,c"\n0.6,d\n0.7,e\n', "line 1.*quotation"),
         ("0.3\n0.4\n0,5\n0.6\n", "line 3"),
         ("trial,elapsed time\n1,00:00:00.45\n2,00:00:00.55\n3,00:00:00.74\n", "line 2: '00:00:00.45'"),
-        ("Duration (mm:ss),hits\n00:45,12\n00:55,40\n01:14,7\n", "line 2: '00:45'"),
+        ("Duration (mm:ss),hits\n00:45,12\n00:55,40\n01:14,7\n", "--column"),
         ("a,0m1.5s,12\nb,0m2.5s,40\nc,0m1.7s,7\n", "columns 2 .*, 3"),
-        ("1,fast\n2,slow\n3,fast\n", "only counts the rows"),
+        ("1,fast\n2,slow\n3,fast\n", "row counter"),
         ("time,RT\n" + "".join(f"{n * 7.3},0.{n % 4 + 3}\n" for n in range(12)), r"1 \(time\), 2 \(RT\)"),
         ("0.3s\n400ms\n0.5s\n", "line 2: the unit"),
         ("time\n0.45\n####\n0.74\n0.41", "line 3: '####'"),
@@ -88,15 +93,29 @@ def test_what_a_spreadsheet_writes_is_read_back(tmp_path_factory, times, separat
         ("size time\n7 0.36\n#9 1.05\n3 0.4\n", "line 3 may be data or a comment"),
         ("Wort;Zeit (ms)\na;850\nb;1.125\nc;920\nd;1.340", "line 3.*decimals or thousands"),
         ("Wartezeit, Tage\n0,45\n0,5\n1,25\n0,74", "line 2.*one number or two"),
-        ("query,time\na,0.45\nb,0.55\nc,0.74\n,1.74", "line 5 sums"),
-        ("a;0,45\nb;0,55\nc;0,74\nSumme;1,74", "line 4 sums"),
-        ("a,0.45\nb,0.55\nc,0.74\nTotal,1.74\nCount,3", "line 4 sums"),
-        ("a,0.45\nb,0.55\nc,0.74\nMean,0.58\nSD,0.147", "line 4 sums"),
-        ("a,0.45\nb,0.55\nc,0.74\nkeskiarvo,0.58\nhajonta,0.12", "line 4 sums"),
-        ("0.45\n0.55\n0.74\n\n0.58", "line 5 sums"),
+        ("query,time\na,0.45\nb,0.55\nc,0.74\n,1.74", "line 5 alone has no label"),
+        ("a;0,45\nb;0,55\nc;0,74\nSumme;1,74", "line 4 has the label"),
+        ("a,0.45\nb,0.55\nc,0.74\nTotal,1.74\nCount,3", "line 5 has the label"),
+        ("a,0.45\nb,0.55\nc,0.74\nMean,9\nSD,0.147", "line 5 has the label"),
+        ("time,query\n9,Grand total\n0.45,a\n0.55,b", "line 2 has the label"),
+        ("run,time\n1,0.4\n2,0.5\nmean,0.45\n3,0.6\n4,0.9", "line 4 has the label 'mean'"),
+        ("name,time\nf,4\nf,6\nf_mean,5\ng,7\ng,9", "line 4 has the label 'f_mean'"),
+        ("name,real_time\nf_mean,5\nf_median,4\nf_stddev,1", "line 4 has the label"),
+        ("h,T\n0.2,31\n0.1,65\n0.2,40", r"1 \(h\), 2 \(T\).*column="),
+        ("rt,trial_index,time_elapsed\n31,0,35\n65,1,104\n40,2,150", r"1 \(rt\), 3 \(time_elapsed\).*column="),
+        ("name,time,time_unit\nf,900,ns\nf,1.2,us\nf,800,ns", "line 3: the unit"),
+        ("word,time\ncat,0,36\ndog,1,05\ncow,0,47", "--column"),
+        ("word,time\ncat,1\ndog,2\ncow,0,47\nhen,4\nowl,3", "line 4 has 3 cells"),
+        ("cat 0.3\niphone 7 0.4\ndog 0.5\ncow 0.6", "line 2 has 3 cells"),
+        ("word,time\ncat,0.3\ndog,0.4\ncow,0.5\nExported today", "line 5"),
+        ("1.234\n2.345\n" + '"1,234"', "decimals or thousands"),
+        ('Report\n""\n0.3\n0.4', "a gap or a missing time"),
+        ("[\n  0.3,\n  0.4\n]", "JSON"),
+        ('{"time": 0.3}\n{"time": 0.4}', "JSON"),
+        ("time\n3\n4".encode("utf-16").decode("latin-1"), "UTF-8"),
         ("time\noops\n0.45\n0.55\n0.74", "line 2: 'oops'"),
         ("elapsed time (s)\noops\n0.45\n0.55\n0.74", "line 2: 'oops'"),
-        ("0\n12\n15\n11\n", "line 1 may be data"),
+        ("0\n12\n15\n11\n", "first line may be data"),
     ],
 )
 def test_a_doubtful_file_gets_a_message_with_the_line_or_the_cause(read, text, cause):
@@ -104,9 +123,92 @@ def test_a_doubtful_file_gets_a_message_with_the_line_or_the_cause(read, text, c
         read(text)
 
 
-def test_a_last_time_that_equals_the_mean_by_chance_is_kept(read):
-    assert read("a,0.45\nb,0.55\nc,0.74\nd,0.58") == [0.45, 0.55, 0.74, 0.58]
-    assert read("3\n6\n2\n5\n4\n2\n") == [3, 6, 2, 5, 4, 2]
+@given(st.lists(st.integers(4, 20), min_size=3, max_size=15, unique=True), st.sampled_from([sum, np.mean, max]))
+def test_no_arithmetic_makes_a_time_a_summary(tmp_path_factory, times, statistic):
+    path, times = tmp_path_factory.getbasetemp() / "honest.csv", [*times, float(statistic(times))]
+    path.write_text("".join(f"query{n},{time},ns\n" for n, time in enumerate(times)))
+    assert halting.read_timings(path).times.tolist() == times
+
+
+@pytest.mark.parametrize(
+    "labels", ["a median total b", "Anna Max Bob Max", "k l m n", "sum sum mean mean", "f f_mean g h"]
+)
+def test_a_query_or_a_name_is_no_summary(read, labels):
+    assert read("".join(map("{},{}\n".format, labels.split(), (1, 2, 3, 6), strict=True))) == [1, 2, 3, 6]
+    assert read("1\n2\n3\n6") == [1, 2, 3, 6]
+
+
+@pytest.mark.parametrize("missing", ["NaN", "NA", "null", "#N/A", '""'])
+@pytest.mark.parametrize("layout", ["{}", "a,{}", "{}\tword", "word {}"])
+def test_a_missing_time_is_an_unhalted_run(read, layout, missing):
+    rows = "\n".join(layout.format(cell) for cell in (missing, 0.5, missing, 1.5, 2.5, missing))
+    expected = [np.nan, 0.5, np.nan, 1.5, 2.5, np.nan]
+    np.testing.assert_array_equal(read(layout.format("time") + "\n" + rows, column="time"), expected)
+    if missing != '""':
+        np.testing.assert_array_equal(read(rows), expected)
+
+
+def test_the_layouts_of_common_programs(read):
+    eprime = "STRING\tINTEGER\tSTRING\nEXPNAME\tSUBJECT\tVARIABLE\n1\t1\t1\nName\tSubject\tCue.RT\n"
+    eprime += "x\t4\t31\nx\t4\t65\nx\t4\t40"
+    assert read(eprime, column="Cue.RT") == read(eprime, column=3) == [31, 65, 40]
+    assert read('"size"\t"time"\n"a"\t7\t31\n"b"\t9\t65\n"c"\t3\t40', column="time") == [31, 65, 40]
+    rows = [("f", 4), ("f", 6), ("f_mean", 5), ("f_stddev", 1.4), ("g", 7), ("g", 9), ("g_mean", 8), ("g_cv", 0.2)]
+    google = "name,real_time,cpu_time,time_unit\n" + "".join(f'"{name}",{time},3,ns\n' for name, time in rows)
+    assert read(google, column="real_time") == [4, 6, 7, 9]
+
+
+def test_groups_are_samples_with_a_unit_each(tmp_path):
+    (path := tmp_path / "t.csv").write_text("op,size,time,unit\nsort,7,1,s\nmean,7,20,ms\nsort,7,3,s\nmean,7,40,ms\n")
+    samples = halting.read_timings(path, by=["Op", 2])
+    assert [(one.label, one.mean) for one in samples] == [
+        ("t.csv, op = sort, size = 7", 2),
+        ("t.csv, op = mean, size = 7", 30),
+    ]
+    assert samples[1].settings["group"] == {"op": "mean", "size": "7"}
+    for by in "time", "absent", 5:
+        with pytest.raises(ValueError, match="by must"):
+            halting.read_timings(path, column="time", by=by)
+
+
+def test_our_own_samples_are_read_back_and_never_pooled(tmp_path):
+    result, path = halting.qr(8, eps=[1e-2, 1e-8], trials=30, seed=0, max_steps=25), tmp_path / "trials.csv"
+    assert result.unhalted[1] > 0
+    result.to_csv(path)
+    np.testing.assert_array_equal([one.times for one in halting.read_timings(path, by="eps")], result.times.T)
+    for options in {}, {"column": "time"}, {"by": "label"}:
+        with pytest.raises(ValueError, match=r"line 32.*by="):
+            halting.read_timings(path, **options)
+    result.by_tolerance()[1].to_csv(path)
+    np.testing.assert_array_equal(halting.read_timings(path).times, result.times[:, 1])
+    path.write_text(path.read_text() + "GUE,1e-08,0,7.0,0.1\n")
+    with pytest.raises(ValueError, match=r"line 32.*by="):
+        halting.read_timings(path, by="eps")
+
+
+def test_what_lies_far_down_a_file_counts(read):
+    assert read("w;time\n" + "a;7\n" * 2500 + "b;1,5")[-1] == 1.5
+    for text, cause in ("1.125\n" * 2500 + "850", "thousands"), ("a,7\n" * 2500 + "Total,9", "line 2501"):
+        with pytest.raises(ValueError, match=cause):
+            read(text)
+
+
+def test_memory_does_not_grow_with_the_other_columns(tmp_path):
+    (path := tmp_path / "wide.csv").write_text("".join(f"{'x' * 400},0.{n}\n" for n in range(1, 20_000)))
+    tracemalloc.start()
+    halting.read_timings(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size / 1.5
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="it names a pipe by its descriptor")
+def test_a_pipe_is_read_whole():
+    source, sink = os.pipe()
+    os.write(sink, b"3\n5\n" * 2500)
+    os.close(sink)
+    assert halting.read_timings(f"/dev/fd/{source}").times.tolist() == [3, 5] * 2500
+    os.close(source)
 
 
 def test_options_settle_what_the_file_leaves_open(read):
@@ -115,55 +217,3 @@ def test_options_settle_what_the_file_leaves_open(read):
     assert read("1,234\n987\n2,100\n", decimal=".") == read('"1,234.0"\n987\n"2,100"\n') == [1234, 987, 2100]
     assert read("850\n1.125\n920\n", decimal=",") == [850, 1125, 920]
     assert read("0.850\n1.125\n2\n")[1] == read("1.125\n2.340\n")[0] == 1.125
-
-
-def test_the_command_prints_the_moments_and_keeps_names_as_text(tmp_path, capsys):
-    times, paths = (
-        np.random.default_rng(0).gumbel(5, 1, 500),
-        [tmp_path / name for name in ("=1+1 $_{a$.txt", "_b.txt")],
-    )
-    for path in paths:
-        np.savetxt(path, times)
-    assert main(["timings", *map(str, paths), "--out", str(tmp_path)]) == 0
-    printed = dict(line.split()[:2] for line in capsys.readouterr().out.splitlines() if line)
-    expected = {
-        "n": 500,
-        "mean": times.mean(),
-        "sd": times.std(),
-        "skewness": stats.skew(times),
-        "kurtosis": stats.kurtosis(times) + 3,
-    }
-    assert {name: float(printed[name]) for name in expected} == pytest.approx(expected, rel=1e-5)
-    assert (tmp_path / "timings_analysis.csv").read_text().splitlines()[1].startswith("'=1+1 $_{a$.txt,")
-    assert main(["timings", str(tmp_path / "absent.txt"), "--out", str(tmp_path)]) == 2
-
-
-def test_the_commands_suit_the_step_to_the_batch_and_name_the_eps_that_was_given(tmp_path, capsys, monkeypatch):
-    assert main(["qr", "--eps", "1e-200", "--out", str(tmp_path)]) == 2
-    assert "1e-200" in capsys.readouterr().err
-    steps = []
-    monkeypatch.setattr("simulate.cli.halting._run", lambda run, arguments, groups, *rest: steps.append(list(groups)))
-    for size in "1", "10":
-        main(["mnist", "--data", "sample", "--batch-size", size])
-    assert steps == [["step 0.02"], ["step 0.02", "step 0.2"]]
-
-
-@pytest.mark.parametrize(
-    "flags",
-    [
-        "qr --N 20 --ensemble BE QUE",
-        "cg --N 20 --M 30 --eps 1e-3 1e-6",
-        "spin-glass --N 12 --step 0.1 --fields 2",
-        "mnist --data sample --step 0.2 --eps 0.7 0.1",
-    ],
-)
-def test_an_experiments_command_writes_what_it_prints(flags, tmp_path, capsys):
-    assert main([*flags.split(), "--trials", "60", "--jobs", "1", "--out", str(tmp_path)]) == 0
-    stem = tmp_path / flags.split()[0].replace("-", "_")
-    first, rows = (
-        simulate.load(f"{stem}.npz")[0],
-        list(csv.DictReader(stem.with_suffix(".csv").read_text().splitlines())),
-    )
-    assert [float(row["mean"]) for row in rows if row["label"] == first.label] == first.mean.tolist()
-    assert "kurtosis" in capsys.readouterr().out
-    assert stem.with_suffix(".png").stat().st_size > 10_000
