@@ -8,11 +8,11 @@ from simulate import halting
 from simulate.halting.statistics.curves import CURVES
 from simulate.halting.statistics.moments import Moments
 from simulate.halting.statistics.universality import listed
-from simulate.plots.halting import SIZE
 from theory.runtime.io import files
 from theory.runtime.io.figures import bare_figure
 from theory.runtime.io.output import Outputs, say
 from theory.runtime.io.tables import printable, table, write_csv
+lazy from simulate.plots.halting import SIZE  # Matplotlib then adds nothing to the peak memory of the bootstrap
 
 LEGEND_LINE, TALLEST = 0.2, 40.0  # inches
 

@@ -15,7 +15,8 @@ DATE = r"\d+[-/. ]\w+[-/. ]\d{4}|\d{4}[-/]\d"
 WORD = rf'(?!(?:{NUMBER}|{MISSING})(?!\S))[^\s"]\S*'
 PAIR = r"(?<!\S)(\d[\d.]*),(\d+(?:e[-+]?\d+|[a-z]+)?|\d{3}(?:,\d{3})*(?:\.\d+)?)(?!\S)"  # 0,36 or 1,234.5
 is_number, is_missing = re.compile(NUMBER).fullmatch, re.compile(f"|{MISSING}").fullmatch
-is_reading = re.compile(rf"(?!{DATE})[-+−<>~]? ?[.,]?\d.*|.* \d+[.,]\d+|{MISSING}|{FAILED}").fullmatch  # good or bad
+# A cell that was meant as a measurement, such as 00:01.5 or "about 0.4", must not pass for a title or a name.
+is_reading = re.compile(rf"(?!{DATE})[-+−<>~]? ?[.,]?\d.*|.* \d+[.,]\d+|{MISSING}|{FAILED}").fullmatch
 is_comment = re.compile(r"\s*(##?|#{5,})( |\s*$)").match  # but not #metoo, or a spreadsheet's #N/A or ####
 
 type Row = tuple[int, list[str]]  # the number of its line, and its cells
@@ -33,16 +34,17 @@ def read_sheet(file: Iterator[str], decimal: str | None, wanted: Test) -> tuple[
     split = _split(["" if is_comment(line) else line.strip(" \n") for line in lines], decimal, wanted)
     rows = _rows(("" if is_comment(line) or line.isspace() else line for line in chain(lines, file)), split)
     top = list(islice(rows, HEAD))
-    low = [cells for _, cells in top[len(top) // 2 :]]  # clear of the titles
+    table = [cells for _, cells in top]
+    low = table[len(table) // 2 :]  # clear of the titles
     width = mode(map(len, low)) if top else 0
-    numeric = {n for n in range(width) if mostly(is_reading, (cells[n] for cells in low if n < len(cells)))}
+    numeric = {n for n in range(width) for part in (low, table) if mostly(is_reading, (x[n] for x in part if x[n:]))}
     if not numeric:
         raise ValueError(f"no column holds numbers, down to line {top[-1][0]}" if top else "the file is empty")
-    names, first = _header([cells for _, cells in top], width, numeric, wanted)
+    names, first = _header(table, width, numeric, wanted)
     notes = [line.lstrip("# ") for line in lines[: top[first][0]] if is_comment(line) and line.strip("# \n")]
     names = names or next((cells for _, cells in _rows(notes[-1:], split)), [])  # as numpy.savetxt writes them
     names = _aligned([name.removeprefix("#") for name in names], low, width, split)
-    hashtags = any(names) and not any(map(is_comment, lines)) and not any(is_number(cells[0]) for _, cells in top)
+    hashtags = any(names) and not any(map(is_comment, lines)) and not any(is_number(cells[0]) for cells in table)
 
     def data() -> Iterator[Row]:
         for line, cells in chain(top[first:], rows):
@@ -67,6 +69,10 @@ def counts(cells: list[str]) -> bool:
     return len(numbers) > 2 and any(numbers == [str(n + start) for n in range(len(numbers))] for start in (0, 1))
 
 
+def _rising(cells: list[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and cells == sorted(set(cells), key=int)
+
+
 def _split(lines: list[str], decimal: str | None, wanted: Test) -> Split:
     """The first mark that sets a number apart in most lines; failing that, spaces."""
     filled = [line for line in lines if re.search(r"\d", line)]
@@ -78,7 +84,7 @@ def _split(lines: list[str], decimal: str | None, wanted: Test) -> Split:
     unit = rf"[\d.,]+ {UNIT}(?!\S)|" if mostly(re.compile(rf"\d {UNIT}(?!\S)").search, filled) else ""
     words, phrases = (re.compile(rf'"[^"]*"|{unit}{x}[^ \t\n]+(?: \(\w+\))?') for x in ("", f"{WORD}(?: +{WORD})*|"))
     widths = {cell: [len(cell.findall(line)) for line in filled] or [1] for cell in (words, phrases)}
-    even = max(widths, key=lambda cell: widths[cell].count(mode(widths[cell])))
+    even = max(widths, key=lambda cell: widths[cell].count(mode(widths[cell])))  # a query may have several words
     return even if mode(widths[even]) > 1 else "\x1f"  # a mark that no text holds, for a single column
 
 
@@ -94,7 +100,7 @@ def _within_numbers(lines: list[str], filled: list[str], decimal: str | None, wa
         return True
     if decimal or counts(wholes):
         return decimal == ","
-    if above and ("," not in above or wanted(above)) and wholes != sorted(set(wholes), key=lambda x: (len(x), x)):
+    if above and ("," not in above or wanted(above)) and not _rising(wholes):
         return True  # under a single name; labels of rows would rise
     fix = 'give decimal="," (--decimal ,) for one, or decimal="." for two'
     raise ValueError(f"line {at + 1}: {lines[at]!r} may be one number or two; {fix}")
@@ -130,21 +136,23 @@ def _header(rows: list[list[str]], width: int, numeric: set[int], wanted: Test) 
     upper = [[""] * (len(row) == width - 1) + row for row in rows[: len(rows) // 2 + 1]]
     text = [n for n, row in enumerate(upper) if where(bool, row) & numeric - where(is_reading, row)]
     heads = [n for n in text if not where(is_number, rows[n])]
-    named = [n for n in heads if where(wanted, rows[n])]
+    named = [n for n in heads if where(wanted, rows[n]) and (len(rows[n]) >= width or n + 1 not in heads)]
     usual = [n for n, row in enumerate(rows) if len(row) >= width and set() < where(is_number, row) <= numeric]
     first = next((n for n in usual if width == 1 or n > min(named, default=-1)), len(rows) - 1)  # past any settings
     if above := [n for n in named if n < first] or [n for n in heads if n < first]:
         if rows[above[-1] + 1] == [""] and not named:
             raise ValueError('the "" below its heading may be a gap or a missing time; delete it, or give column=')
         return rows[above[-1]], above[-1] + 1
-    return [], next(n for n, row in enumerate(rows) if where(is_reading, row) & numeric or row == [""])
+    filled = (where(is_reading if len(row) >= width else is_number, row) & numeric or row == [""] for row in rows)
+    return [], next((n for n, found in enumerate(filled) if found), 0)
 
 
 def _aligned(names: list[str], rows: list[list[str]], width: int, split: Split) -> list[str]:
     """A name for each column. R and pandas may write none over the labels of the rows."""
-    labels = {cells[0] for cells in rows if not re.fullmatch(r"\d*[.,]\d+", cells[0])}
+    labels = [cells[0] for cells in rows if not is_number(cells[0]) or cells[0].isdecimal()]
+    labelled = len(set(labels)) == len(rows) and (width > 2 or _rising(labels) or not any(map(is_number, labels)))
     torn = split == "," and any(re.search(r"^\D.*,\d+,\d+(,|$)|,0\d+(,|$)", ",".join(x)) for x in rows)  # cat,0,36
     beyond = any(any(cells[len(names) - (names[-1:] == [""]) :]) for cells in rows)  # a mark may end each line
-    if len(names) == width - 1 and beyond and len(labels) == len(rows) and not torn:
+    if len(names) == width - 1 and beyond and labelled and not torn:
         return ["", *names]
     return names if len(names) == width or (isinstance(split, str) and names and not beyond) else [""] * width

@@ -5,20 +5,20 @@ import math
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 from simulate.halting.sheet import HEAD, UNIT, Row, counts, is_missing, is_number, is_reading, mostly, read_sheet
 from simulate.halting.statistics.result import HaltingTimes
 from theory.runtime import checks
-from theory.runtime.io import files
+from theory.runtime.io.files import PathLike
 from theory.runtime.io.tables import printable
 
 TIME = r"(run|wall|elapsed)?[ _-]?times?|durations?|elapsed|latency|(lauf)?zeit|dauer|temps|durée|ti?empo|duración"
 TIME_NAME = re.compile(rf"(?i)#?({TIME})([ _,/]*(in )?[(\[]?{UNIT}[)\]]?)?|(milli|micro|nano)?seconds|secs?|ms")
 RESPONSE = re.compile(r"(?i)(?<![a-z])(rt|re(sponse|action).?time)(?![a-z])")  # a "time" beside it may be a clock
-MEAN = r"(?:.+ |sub)?total|summ?e?|gesamt|mean|average|avg|median|mittelwert|moyenne|promedio|std?\.? ?dev"
+MEAN = r"(?:.+ |sub)?total|summ?e?|gesamt|overall|mean|average|avg|median|mittelwert|moyenne|promedio|std?\.? ?dev"
 OTHER = r"sd|sem?|std|standard \w+|count|n|min|max"  # one of these alone may well be a name, or a key
 SUMMARY = re.compile(rf"(?i)(?:(?P<sure>{MEAN}|.+_(?:stddev|cv|rms))|{OTHER})(s| time| rt| \(\w+\))?:?")
 AGGREGATES = ("mean", "median", "stddev", "cv")  # Google Benchmark adds a_mean and so on to the repeats of a
@@ -26,15 +26,11 @@ GROUPS = {".": ",'’ \xa0\u202f", ",": ".'’ \xa0\u202f"}  # the marks of thou
 SPELLING = r"(\+?(?=[{0}]?\d)(?:[1-9]\d?\d?(?:[{1}]\d\d\d)+|\d*)(?:[{0}]\d*)?(?:[eE][-+]?\d+)?) ?({2}|)"
 
 type Column = str | int
-type Group = tuple[str, ...]
+type Groups = dict[tuple[str, ...], array[float]]
 
 
 def read_timings(
-    path: files.PathLike,
-    *,
-    column: Column | None = None,
-    decimal: str | None = None,
-    by: Column | Sequence[Column] | None = None,
+    path: PathLike, *, column: Column | None = None, decimal: str | None = None, by: Column | list[Column] | None = None
 ) -> HaltingTimes | list[HaltingTimes]:
     """One column of times from a table. NaN, NA, null and empty cells count as ``unhalted``.
 
@@ -75,8 +71,10 @@ def read_timings(
             chosen = _candidate(names, head, grouped) if column is None else _position("column", column, names)
             if chosen in grouped:
                 raise ValueError("by must not hold the column of the times")
+            near = [n for n, name in enumerate(names) if n == chosen + 1 or "unit" in name.lower()]
+            units = [n for n in near if mostly(re.compile(UNIT).fullmatch, (cells[n] for _, cells in head))]
             rows = _measurements(chain(head, rows), head, names, chosen, grouped)
-            groups = _times(rows, chosen, grouped, _unit_columns(names, head, chosen), marks, split == ";")
+            groups = _times(rows, chosen, grouped, units, marks, split == ";")
     except (OSError, ValueError, csv.Error) as error:
         raise ValueError(printable(f"{path}: {error.strerror if isinstance(error, OSError) else error}.")) from None
     names, samples = [name or f"column {n}" for n, name in enumerate(names, 1)], []
@@ -108,24 +106,19 @@ def _candidate(names: list[str], head: list[Row], grouped: list[int]) -> int:
     if len(found) == 1 or (len(named) == 1 and not any(RESPONSE.search(name) for name in names)):
         return (named or found)[0]
     listing = ", ".join(f"{n + 1} ({names[n] or head[0][1][n]})" for n in found or range(len(names)))
-    doubt = "the times could be in any" if found else "nothing but a row counter holds numbers,"
+    doubt = "the times could be in any" if found else "no times, or only a row counter, are in any"
     raise ValueError(f"{doubt} of the columns {listing}; choose one with column= (--column)")
-
-
-def _unit_columns(names: list[str], head: list[Row], chosen: int) -> list[int]:
-    near = [n for n, name in enumerate(names) if n == chosen + 1 or "unit" in name.lower()]
-    return [n for n in near if mostly(re.compile(UNIT).fullmatch, (cells[n] for _, cells in head))]
 
 
 def _measurements(rows: Iterator[Row], head: list[Row], names: list[str], chosen: int, by: list[int]) -> Iterator[Row]:
     """Without Google Benchmark's aggregates. Any other summary is refused, and so is a mix of our own samples."""
-    ours = [n for n, x in enumerate(names) if x in ("label", "eps") and n not in by and {"eps", "trial"} <= {*names}]
+    ours = [n for n, x in enumerate(names) if x in ("label", "step", "eps") and {"eps", "trial"} <= {*names}]
     numbered = mostly(is_number, (cells[0] for _, cells in head))
     before = last = 0, [""] * len(names)  # the latest rows that have a time
     summary = "line {} has the label {!r}, as a summary of other rows does; delete such rows, or label them otherwise"
     for line, cells in rows:
-        if ours and any(cells[n] != head[0][1][n] for n in ours):
-            raise ValueError(f'line {line} begins another sample; give by=["label", "eps"] (--by label eps)')
+        if ours and any(cells[n] != head[0][1][n] for n in ours if n not in by):
+            raise ValueError(f"line {line} begins another sample; give by={[names[n] for n in ours]} (--by)")
         name, _, statistic = cells[0].rpartition("_")
         aggregate = name and name == last[1][0] == before[1][0] and statistic in (*AGGREGATES, "min", "max")
         if aggregate and statistic in AGGREGATES and "real_time" in names:
@@ -144,14 +137,12 @@ def _measurements(rows: Iterator[Row], head: list[Row], names: list[str], chosen
         raise ValueError(f"line {last[0]} alone has no label, as a spreadsheet's total; delete it, or give it one")
 
 
-def _times(
-    rows: Iterator[Row], chosen: int, by: list[int], units: list[int], marks: str, semicolons: bool
-) -> dict[Group, array[float]]:
+def _times(rows: Iterator[Row], chosen: int, by: list[int], units: list[int], marks: str, semicolons: bool) -> Groups:
     """Each group's times. They are read with either decimal mark, until a cell rules one out."""
     spelled = {mark: re.compile(SPELLING.format(mark, GROUPS[mark], UNIT)).fullmatch for mark in marks}
     plain = {mark: str.maketrans(mark, ".", GROUPS[mark]) for mark in marks}
-    readings: dict[str, dict[Group, array[float]]] = {mark: defaultdict(lambda: array("d")) for mark in marks}
-    unit_of, marked, whole = dict[Group, str](), dict[str, str](), False
+    readings: dict[str, Groups] = {mark: defaultdict(lambda: array("d")) for mark in marks}
+    unit_of, marked, whole = dict[tuple[str, ...], str](), dict[str, str](), False
     for line, cells in rows:
         cell, group = cells[chosen], tuple([cells[n] for n in by])
         for mark in list(readings):

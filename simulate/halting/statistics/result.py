@@ -133,8 +133,12 @@ class HaltingTimes(Result):
         """
         return [summary(sample.times, sample.resampled) for sample in self.by_tolerance()]
 
+    @cached_property
+    def _estimates(self) -> FloatArray:
+        return np.asarray(estimates(self.times)[0])
+
     def _statistic(self, column: int) -> Any:
-        values = [float(estimates(sample.times)[0, column]) for sample in self.by_tolerance()]
+        values = [float(sample._estimates[column]) for sample in self.by_tolerance()]
         return np.array(values) if self.times.ndim == 2 else values[0]
 
     @property

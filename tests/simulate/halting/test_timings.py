@@ -158,6 +158,26 @@ def test_the_layouts_of_common_programs(read):
     assert read(google, column="real_time") == [4, 6, 7, 9]
 
 
+def test_times_may_be_missing_from_most_rows(read):
+    np.testing.assert_array_equal(read("screen,rt\na,31\nb,65\n" + "c,\n" * 6), [31, 65] + [np.nan] * 6)
+
+
+def test_a_title_is_no_header_that_lacks_the_labels_of_the_rows(read):
+    assert read("Times\n83 1\n66 2\n75 3\n41 4") == read("Times\nrun;rt\n1;83\n2;66\n3;75\n4;41") == [83, 66, 75, 41]
+
+
+@given(
+    st.lists(st.sampled_from([*'01,;.#" \t\n\n', "2\n", "time", "NA", "ms", "Total", "-"]), max_size=25).map("".join)
+)
+def test_any_text_gives_times_or_a_message_that_names_the_file(tmp_path_factory, text):
+    (path := tmp_path_factory.getbasetemp() / "odd.csv").write_text(text)
+    try:
+        outcome = halting.read_timings(path).label
+    except ValueError as error:
+        outcome = str(error)
+    assert "odd.csv" in outcome
+
+
 def test_groups_are_samples_with_a_unit_each(tmp_path):
     (path := tmp_path / "t.csv").write_text("op,size,time,unit\nsort,7,1,s\nmean,7,20,ms\nsort,7,3,s\nmean,7,40,ms\n")
     samples = halting.read_timings(path, by=["Op", 2])
