@@ -113,18 +113,19 @@ def _candidate(names: list[str], head: list[Row], grouped: list[int]) -> int:
 def _measurements(rows: Iterator[Row], head: list[Row], names: list[str], chosen: int, by: list[int]) -> Iterator[Row]:
     """Without Google Benchmark's aggregates. Any other summary is refused, and so is a mix of our own samples."""
     ours = [n for n, x in enumerate(names) if x in ("label", "step", "eps") and {"eps", "trial"} <= {*names}]
-    numbered = mostly(is_number, (cells[0] for _, cells in head))
+    at = max((n for n, name in enumerate(names) if _plain(name) == "name"), default=0)  # where the labels stand
+    numbered, google = chosen and mostly(is_number, (x[0] for _, x in head)), "real time" in map(_plain, names)
     before = last = 0, [""] * len(names)  # the latest rows that have a time
     summary = "line {} has the label {!r}, as a summary of other rows does; delete such rows, or label them otherwise"
     for line, cells in rows:
         if ours and any(cells[n] != head[0][1][n] for n in ours if n not in by):
             raise ValueError(f"line {line} begins another sample; give by={[names[n] for n in ours]} (--by)")
-        name, _, statistic = cells[0].rpartition("_")
-        aggregate = name and name == last[1][0] == before[1][0] and statistic in (*AGGREGATES, "min", "max")
-        if aggregate and statistic in AGGREGATES and "real_time" in names:
+        name, _, statistic = cells[at].rpartition("_")
+        aggregate = name and name == last[1][at] == before[1][at] and statistic in (*AGGREGATES, "min", "max")
+        if aggregate and google and statistic in AGGREGATES:
             continue
-        if aggregate or (numbered and not cells[0][:1].isdecimal() and SUMMARY.fullmatch(cells[0]) and chosen):
-            raise ValueError(summary.format(line, cells[0]))
+        if aggregate or (name and statistic == "stddev") or (numbered and SUMMARY.fullmatch(cells[0])):
+            raise ValueError(summary.format(line, cells[at] if name else cells[0]))
         if cells[chosen]:
             before, last = last, (line, cells)
         yield line, cells
@@ -147,7 +148,7 @@ def _times(rows: Iterator[Row], chosen: int, by: list[int], units: list[int], ma
         cell, group = cells[chosen], tuple([cells[n] for n in by])
         for mark in list(readings):
             if (match := spelled[mark](cell)) and (time := float(match[1].translate(plain[mark]))) < math.inf:
-                unit = match[2] + "".join([cells[n] for n in units])
+                unit = (match[2] + "".join([cells[n] for n in units])).lower()
                 if unit_of.setdefault(group, unit) != unit:
                     raise ValueError(f"line {line}: the unit changes from {unit_of[group]!r} to {unit!r}; use one")
                 readings[mark][group].append(time)

@@ -100,7 +100,7 @@ def test_what_a_spreadsheet_writes_is_read_back(tmp_path_factory, times, separat
         ("time,query\n9,Grand total\n0.45,a\n0.55,b", "line 2 has the label"),
         ("run,time\n1,0.4\n2,0.5\nmean,0.45\n3,0.6\n4,0.9", "line 4 has the label 'mean'"),
         ("name,time\nf,4\nf,6\nf_mean,5\ng,7\ng,9", "line 4 has the label 'f_mean'"),
-        ("name,real_time\nf_mean,5\nf_median,4\nf_stddev,1", "line 4 has the label"),
+        ("name,real_time\nf_mean,5\nf_median,4\nf_stddev,1\ng,7", "line 4 has the label"),
         ("h,T\n0.2,31\n0.1,65\n0.2,40", r"1 \(h\), 2 \(T\).*column="),
         ("rt,trial_index,time_elapsed\n31,0,35\n65,1,104\n40,2,150", r"1 \(rt\), 3 \(time_elapsed\).*column="),
         ("name,time,time_unit\nf,900,ns\nf,1.2,us\nf,800,ns", "line 3: the unit"),
@@ -155,7 +155,8 @@ def test_the_layouts_of_common_programs(read):
     assert read('"size"\t"time"\n"a"\t7\t31\n"b"\t9\t65\n"c"\t3\t40', column="time") == [31, 65, 40]
     rows = [("f", 4), ("f", 6), ("f_mean", 5), ("f_stddev", 1.4), ("g", 7), ("g", 9), ("g_mean", 8), ("g_cv", 0.2)]
     google = "name,real_time,cpu_time,time_unit\n" + "".join(f'"{name}",{time},3,ns\n' for name, time in rows)
-    assert read(google, column="real_time") == [4, 6, 7, 9]
+    backwards = "\n".join(",".join(line.split(",")[::-1]) for line in google.replace("real_", "Real ").splitlines())
+    assert read(google, column="real_time") == read(backwards, column="real_time") == [4, 6, 7, 9]
 
 
 def test_times_may_be_missing_from_most_rows(read):
