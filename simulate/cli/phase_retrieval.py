@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from simulate.phase_retrieval import bbp_threshold, scan
 from simulate.plots.phase_retrieval import SIZE, plot_scans
+from simulate.single_index.scans import COLUMNS
 from theory.runtime import checks
 from theory.runtime.io import files
 from theory.runtime.io.figures import bare_figure
@@ -17,8 +18,8 @@ def run(arguments: Namespace) -> None:
     checks.numbers("alpha", arguments.alpha, least=1 / sizes[0])
     settings = {name: getattr(arguments, name) for name in ("a0", "steps", "trials", "seed", "store")}
     scans = [scan(N, arguments.alpha, **settings, n_jobs=arguments.jobs, progress=True) for N in reversed(sizes)][::-1]
-    header = ("N", "alpha", "success", "strength", "strength_error")
-    rows = [(s.N, *row) for s in scans for row in zip(*(getattr(s, name).tolist() for name in header[1:]), strict=True)]
+    header = ("N", *COLUMNS)
+    rows = [(s.N, *row) for s in scans for row in zip(*(getattr(s, name).tolist() for name in COLUMNS), strict=True)]
     with files.together():
         write_csv(outputs.csv, header, rows)
         outputs.save_figure(plot_scans(scans, bare_figure(SIZE)))

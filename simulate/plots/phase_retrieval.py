@@ -12,7 +12,32 @@ SIZE = (9.5, 3.9)
 
 
 def plot_scans(scans: Sequence[Scan], figure: Figure | None = None) -> Figure:
-    """The success of free descent, and the outlier of the threshold states. Returns the figure."""
+    """Draw the success of free descent, and the strength of the outlier of the threshold states, against α.
+
+    Parameters
+    ----------
+    scans : sequence of Scan
+        Of one loss, usually at several N.
+    figure : matplotlib.figure.Figure, optional
+        An empty figure to draw on. Left out, pyplot opens one.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    ValueError
+        If there is no scan, or the scans differ in ``a0``.
+
+    Examples
+    --------
+    >>> from simulate.phase_retrieval import scan
+    >>> len(plot_scans([scan(N=10, alpha=[2, 4], steps=5, trials=2)], Figure()).axes)
+    2
+    """
+    if len({scan.a0 for scan in scans}) != 1:
+        raise ValueError("scans must hold one or more scans with the same a0, since the figure shows one loss.")
     figure = figure or new_figure(SIZE)
     success, strength = figure.subplots(1, 2, squeeze=False)[0]
     for scan, colour, marker in zip(scans, shades(len(scans)), "osD^v" * len(scans), strict=False):

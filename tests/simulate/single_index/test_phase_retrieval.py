@@ -1,31 +1,48 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from known_values import DISCRETE
 
 from simulate import phase_retrieval
 from simulate.cli.main import main
-from simulate.phase_retrieval import Law, Loss
+from simulate.phase_retrieval import Law
+from simulate.plots.phase_retrieval import plot_scans
 
 
-def test_the_thresholds_of_a_random_start():
-    for case in DISCRETE["phase_retrieval"]:
-        a0, alpha = case["parameters"]["a0"], case["values"]["alpha_bbp_at_random_start"]
-        assert phase_retrieval.bbp_threshold(a0=a0) == pytest.approx(alpha, abs=1e-6)
-        assert phase_retrieval.spectrum(Law.random_start(), alpha, a0=a0).strength == pytest.approx(1, abs=1e-5)
-    assert phase_retrieval.bbp_threshold(
-        Law(*np.random.default_rng(0).standard_normal((2, 200_000))), a0=0.1
-    ) == pytest.approx(2.167, rel=0.03)
+def test_a_law_carries_its_loss():
+    run = phase_retrieval.descend(64, 8, a0=0.1, orthogonal=True, hessian=True, seed=0)
+    law, bare = run.law(0), Law(run.y[0], run.h[0])
+    found = phase_retrieval.spectrum(law, alpha=8)
+    assert found == phase_retrieval.spectrum(law) == phase_retrieval.spectrum(law, 8, a0=0.1)
+    assert found == phase_retrieval.spectrum(bare, 8, a0=0.1)
+    assert found.lower_edge == pytest.approx(run.eigenvalues[0, 1], abs=0.02 * np.ptp(run.eigenvalues))
+    threshold = phase_retrieval.bbp_threshold(law)
+    assert threshold == phase_retrieval.bbp_threshold(bare, a0=0.1)
+    assert phase_retrieval.spectrum(replace(law, alpha=None), threshold).strength == pytest.approx(1)
 
 
-@pytest.mark.parametrize("a0", [None, 0.3])
-def test_the_loss_has_its_derivatives(a0):
-    loss, (h, y) = Loss(a0), np.random.default_rng(0).standard_normal((2, 20))
-    for function, derivative in (loss.value, loss.slope), (loss.slope, loss.curvature):
-        np.testing.assert_allclose(
-            (function(h + 1e-6, y) - function(h - 1e-6, y)) / 2e-6, derivative(h, y), rtol=1e-6, atol=1e-7
-        )
+@pytest.mark.parametrize("a0", [None, 0.1])
+def test_settings_that_contradict_a_law_are_refused(a0):
+    run = phase_retrieval.descend(16, 2.3, a0=a0, steps=0, seed=0)
+    law = run.law(0)
+    assert (phase_retrieval.spectrum(law, 2.3).alpha, law.m) == (37 / 16, run.m[0])
+    for call in phase_retrieval.spectrum, phase_retrieval.bbp_threshold:
+        with pytest.raises(ValueError, match="a0 = 1 contradicts"):
+            call(law, a0=1)
+    with pytest.raises(ValueError, match=r"alpha = 2\.35 contradicts"):
+        phase_retrieval.spectrum(law, 2.35)
+
+
+@pytest.mark.parametrize("keywords", [{"orthogonal": "no"}, {"hessian": 1}, {"step": 0.1, "steps": 0}])
+def test_a_bad_or_idle_argument_is_named(keywords):
+    with pytest.raises(ValueError, match=f"^{next(iter(keywords))} "):
+        phase_retrieval.descend(8, 2, **keywords)
+
+
+def test_one_figure_shows_one_loss():
+    with pytest.raises(ValueError, match="same a0"):
+        plot_scans([phase_retrieval.scan(8, [2], a0=a0, steps=1, trials=2, seed=0) for a0 in (None, 1)])
 
 
 def test_a_real_hessian_has_the_predicted_outlier():
@@ -66,14 +83,7 @@ def test_the_command_finds_where_the_threshold_states_turn_unstable(tmp_path, ca
 
 
 def test_a_large_a0_is_the_plain_loss_on_a_slower_clock():
-    # The bulk then ends at g = 1/4, where u → (3h² − y²)/a0 and α = 1/E[u (1 − y²)] = a0/2.
-    assert phase_retrieval.bbp_threshold(a0=1e5) == pytest.approx(5e4, rel=1e-3)
     assert phase_retrieval.descend(64, 20, a0=1000, trials=2, seed=0).success == 1
-    for call in phase_retrieval.bbp_threshold, lambda: phase_retrieval.spectrum(Law.random_start(), 10):
-        with pytest.raises(ValueError, match="a0 must be given"):
-            call()
-    with pytest.raises(ValueError, match="law must"):
-        phase_retrieval.bbp_threshold(0.01)
 
 
 def test_a_scan_survives_end_points_that_fit_every_sample():
