@@ -66,13 +66,13 @@ def _descend_flags(parser: Parser) -> None:
     add = parser.add_argument_group("optimizer").add_argument
     add("--step", type=float, default=0.1, help="default: 0.1")
     add("--temperature", type=float, default=0.0, metavar="T", help="default: 0")
-    add("--momentum", default="0", metavar="BETA", help="a number below 1, or 't/(t+3)' (default: 0)")
-    add("--nesterov", action="store_true", help="take the gradient one momentum step ahead")
+    add("--momentum", metavar="BETA", help="a number below 1, or 't/(t+3)' (default: 0)")
+    add("--nesterov", action="store_true", help="take the gradient one momentum step ahead; needs --momentum")
     add("--constraint", default="tangent", help="tangent, plain or soft (default: tangent)")
-    add("--stiffness", type=float, default=10.0, help="of the soft constraint (default: 10)")
+    add("--stiffness", type=float, help="for --constraint soft (default: 10)")
     add("--batches", metavar="KIND", help="fresh, persistent, cyclic or reshuffled (default: all the data)")
-    add("--fraction", type=float, default=0.25, help="of the data in a batch (default: 0.25)")
-    add("--keep", type=float, default=0.8, help="chance that a persistent entry keeps its state (default: 0.8)")
+    add("--fraction", type=float, help="for --batches: the share of the data in one (default: 0.25)")
+    add("--keep", type=float, help="for --batches persistent: chance that an entry keeps its state (default: 0.8)")
     add("--no-check-step", dest="check_step", action="store_false", help="allow a step past the edge of stability")
     add = parser.add_argument_group("measurements").add_argument
     add("--response-from", type=int, metavar="STEP", help="the response to a force from this step on")

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -26,15 +27,7 @@ MAX_THEORY_STEPS = 4000  # beyond this the exact theory, whose cost grows as ste
 
 
 def descend(arguments: Namespace) -> None:
-    try:
-        momentum = float(arguments.momentum)
-    except ValueError:
-        momentum = arguments.momentum
-    optimizer = Optimizer(
-        momentum=momentum,
-        batches=arguments.batches and Batches(arguments.batches, **_taken(arguments, "fraction", "keep")),
-        **_taken(arguments, "step", "temperature", "nesterov", "constraint", "stiffness"),
-    )
+    optimizer = _optimizer(arguments)
     measurements = _taken(arguments, "response_from", "hessian", "check_step")
     if compared := arguments.steps <= MAX_THEORY_STEPS:
         require_memory(f"The theory of {arguments.steps} steps", memory_needed(arguments.steps), "take fewer steps")
@@ -43,7 +36,25 @@ def descend(arguments: Namespace) -> None:
 
 def amp(arguments: Namespace) -> None:
     checks.integer("steps", arguments.steps, least=1, most=MAX_STEPS)  # the theory's limit, before the runs
-    _run(partial(algorithms.amp, estimator=arguments.estimator), arguments, (9.0, 3.6), compared=True)
+    _run(partial(algorithms.amp, estimator=arguments.estimator), arguments, (11.0, 3.6), compared=True)
+
+
+def _optimizer(arguments: Namespace) -> Optimizer:
+    """Flags that were left out are not passed on, so that those which would be ignored can be refused."""
+    settings = _given(arguments, "step", "temperature", "momentum", "nesterov", "constraint", "stiffness")
+    if "momentum" in settings:
+        with suppress(ValueError):  # it may be the name of a schedule
+            settings["momentum"] = float(settings["momentum"])
+    of_batches = _given(arguments, "fraction", "keep")
+    if arguments.batches is not None:
+        settings["batches"] = Batches(arguments.batches, **of_batches)
+    elif of_batches:
+        raise ValueError(f"--{next(iter(of_batches))} needs --batches; without batches it would be ignored.")
+    return Optimizer(**settings)
+
+
+def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name, value in _taken(arguments, *names).items() if value is not None}
 
 
 def _taken(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -56,7 +67,8 @@ def _run(algorithm: Callable[..., Runs], arguments: Namespace, size: tuple[float
     settings = _taken(arguments, "N", "m0", "steps", "trials", "seed", "method", "store")
     runs = algorithm(model, **settings, n_jobs=arguments.jobs, progress=True)
     theory = prediction(runs) if compared else {}
-    names, missing = ["m", "energy", "mu"] + ["chi"] * (runs.chi is not None), np.full(runs.t.size, np.nan)
+    names = ["m", "energy", "mu", *["chi"] * (runs.chi is not None), "cosine"]
+    missing = np.full(runs.t.size, np.nan)
     columns = {name: (runs.mean(name), runs.error(name), theory.get(name, missing)) for name in names}
     header = [name + part for name in names for part in ("", "_error", "_theory")]
     with files.together():

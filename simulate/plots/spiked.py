@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simulate.comparison import prediction
-from simulate.spiked.runs import Runs
+from simulate.spiked.runs import Runs, checked_runs, on_sphere
 from theory.landscape.hessian import hessian_spectrum
+from theory.model import MixedSpin
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, VERMILION, new_figure
 
@@ -15,10 +16,40 @@ THEORY = {"color": VERMILION, "lw": 1.3, "dashes": (4, 1.5)}
 
 
 def plot_runs(runs: Runs, theory: dict[str, FloatArray] | None = None, figure: Figure | None = None) -> Figure:
-    """A panel for each observable. ``theory`` is `prediction(runs)` unless given. Returns the figure."""
+    """Draw a panel for each observable: the runs as bands, and the theory over them.
+
+    Parameters
+    ----------
+    runs : Runs
+        Those that leave the sphere get a panel for the cosine beside that for m.
+    theory : dict of str to array, optional
+        The curves, by observable. Left out, it is ``prediction(runs)``; an empty one draws none.
+    figure : matplotlib.figure.Figure, optional
+        An empty figure to draw on. Left out, pyplot opens one.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    ValueError
+        If ``runs`` is no Runs, or its theory would not fit in memory.
+
+    Examples
+    --------
+    >>> import simulate, theory
+    >>> runs = simulate.amp(theory.SpikedMatrixTensor(3, delta2=0.5, deltap=1), N=100, m0=0.3, steps=5)
+    >>> [ax.get_ylabel() for ax in plot_runs(runs, figure=Figure()).axes]
+    ['$m$', 'cosine', 'energy']
+    """
+    checked_runs(runs)
     figure, theory = figure or new_figure(SIZE), prediction(runs) if theory is None else theory
     is_amp, middle = isinstance(runs.algorithm, str), runs.kept.size // 2
-    panels = [("$m$", runs.t, runs.m, theory.get("m")), ("energy", runs.t, runs.energy, theory.get("energy"))]
+    panels = [("$m$", runs.t, runs.m, theory.get("m"))]
+    if not on_sphere(runs.algorithm):
+        panels += [("cosine", runs.t, runs.cosine, theory.get("cosine"))]
+    panels += [("energy", runs.t, runs.energy, theory.get("energy"))]
     if not is_amp:
         C = theory["C"][middle] if "C" in theory else None
         panels += [(r"$\mu$", runs.t, runs.mu, theory.get("mu"))]
@@ -26,8 +57,8 @@ def plot_runs(runs: Runs, theory: dict[str, FloatArray] | None = None, figure: F
     if runs.chi is not None:
         panels += [(rf"$\chi(t, {runs.t[runs.response_from]:g})$", runs.t, runs.chi, theory.get("chi"))]
     count = len(panels) + (runs.hessian is not None)
-    columns = 2 if count <= 4 else 3
-    axes = [figure.add_subplot(-(-count // columns), columns, n + 1) for n in range(count)]
+    rows = 1 if count <= 3 else 2
+    axes = [figure.add_subplot(rows, -(-count // rows), n + 1) for n in range(count)]
     for ax, (name, t, values, exact) in zip(axes, panels, strict=False):
         _band(ax, t, values)
         if exact is not None:
@@ -53,8 +84,11 @@ def _band(ax: Axes, t: FloatArray, values: FloatArray) -> None:
 
 def _spectrum(ax: Axes, runs: Runs, eigenvalues: FloatArray, theory: dict[str, FloatArray]) -> None:
     ax.hist(eigenvalues.ravel(), bins=40, density=True, color=BLUE, alpha=0.4)
-    if "mu" in theory and not isinstance(runs.algorithm, str):
-        bulk = hessian_spectrum(runs.model, mu=theory["mu"][-1] - runs.algorithm.temperature)
+    if {"mu", "C"} <= theory.keys() and not isinstance(runs.algorithm, str):
+        # At ⟨x, x⟩ = q, which the soft constraint moves from 1, the bulk lies on (μ − T)/q ± 2√Q″(q).
+        q = theory["C"][-1, -1]
+        matrix = MixedSpin({2: float(runs.model.Q(q, 2)) / 2})
+        bulk = hessian_spectrum(matrix, mu=(theory["mu"][-1] - runs.algorithm.temperature) / q)
         x = np.linspace(bulk.lower_edge, bulk.upper_edge, 300)
         ax.plot(x, bulk.density(x), **THEORY)  # type: ignore[arg-type]
     ax.set(xlabel="eigenvalue of the final Hessian", ylabel="density")

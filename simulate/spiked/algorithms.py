@@ -9,7 +9,7 @@ from simulate.spiked.runs import Runs
 from simulate.spiked.spaces import Space
 from simulate.spiked.trials import Plan, State, checked_plan, run_trials
 from theory.model import Model, matched_model
-from theory.optimizer import Optimizer, checked_optimizer
+from theory.optimizer import Optimizer, checked_optimizer, moves
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io import files
@@ -36,19 +36,65 @@ def descend(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> Runs:
-    """Run an optimizer on a fresh landscape in each trial, or from fresh starts on one Instance.
+    """Run an optimizer at finite N: on a fresh landscape in each trial, or from fresh starts on one Instance.
 
-    m0: the signed overlap of the start; None is a uniform start. ``start`` is a vector instead, for an Instance.
-    method: "dense" holds all the data. "lazy" has the same law at a cost that depends on the steps and not on N, but
+    The update is that of `theory.Optimizer`, on a loss with the mean −N P(m) and the covariance N Q(⟨x, y⟩).
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor, MixedSpin or Instance
+    optimizer : theory.Optimizer
+    N : int
+        The size, from 3 to 1e15. An Instance has its own.
+    m0 : float, optional
+        The signed overlap of the start. Left out, the start is uniform on the sphere.
+    steps, trials : int
+    seed : int, optional
+        Left out, one is drawn and recorded in the result.
+    method : {"dense", "lazy"}, optional
+        "dense" holds all the data. "lazy" has the same law at a cost that depends on the steps and not on N, but
         serves neither batches nor the Hessian. Left out, it is the cheaper one.
-    response_from: also measure the response to a force from this step on, with a twin run.
-    hessian: also give the Hessian's eigenvalues at the end.
-    check_step: raise SolverError if the step is past the edge of stability.
+    start : array (N,), optional
+        For an Instance, the direction of the start, in place of ``m0``.
+    response_from : int, optional
+        Also measure the response to a force from this step on, with a twin run.
+    hessian : bool
+        Also give the Hessian's eigenvalues at the end.
+    check_step : bool
+        False allows a step past the edge of stability, and gives the oscillation itself.
+    n_jobs : int
+        The number of cores, or −1 for all. It changes no result.
+    store : str or path, optional
+        A folder that keeps finished trials, so that the same call resumes. It needs a seed.
+    progress : bool
+        Report on stderr.
+
+    Returns
+    -------
+    Runs
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range or contradicts another, or the run would not fit in memory.
+    SolverError
+        If a descent diverges, or if it oscillates and ``check_step`` is on.
+
+    Examples
+    --------
+    Descent on a matrix alone ends at its top eigenvector, where m² = 1 − Δ₂.
+
+    >>> import theory
+    >>> model = theory.SpikedMatrixTensor(3, delta2=0.25, deltap=math.inf)
+    >>> runs = descend(model, Optimizer(0.1), N=10**10, m0=0.3, steps=100, seed=0)
+    >>> round(float(runs.cosine[0, -1] ** 2), 3)
+    0.75
     """
     plan = checked_plan(model, checked_optimizer(optimizer), N, m0, start, steps, seed, store)
+    hessian, check_step = checks.flag("hessian", hessian), checks.flag("check_step", check_step)
     if response_from is not None:
         response_from = checks.integer("response_from", response_from, least=0, most=plan.steps - 1)
-    plan = replace(plan, response_from=response_from, hessian=bool(hessian), check_step=bool(check_step))
+    plan = replace(plan, response_from=response_from, hessian=hessian, check_step=check_step)
     return run_trials(_descent, model, plan, method, trials, Workers(n_jobs=n_jobs, store=store, progress=progress))
 
 
@@ -58,7 +104,7 @@ def _descent(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
 
     yield State(x)
     twin = before = x
-    path = plan.optimizer.path(plan.model, x, space.force, space.dot, steps=plan.steps, check_step=plan.check_step)
+    path = moves(plan.model, plan.optimizer, space, x, steps=plan.steps, check_step=plan.check_step)
     for t, move in enumerate(path):
         apart = plan.response_from is not None and t >= plan.response_from
         twin, before = plan.optimizer.move(t, twin, before, nudged, space.dot).x if apart else move.x, twin
@@ -80,12 +126,52 @@ def amp(
     store: files.PathLike | None = None,
     progress: bool = False,
 ) -> Runs:
-    """Approximate message passing, with the arguments of `descend`.
+    """Run approximate message passing at finite N.
 
-    With B_t = f(x_t) − σ_t Q″(⟨x_t, x_{t−1}⟩) x_{t−1}, it takes x_{t+1} = σ_{t+1} B_t. The estimator "ml" has
-    σ = 1/√⟨B, B⟩. "bayes" has σ = 1/(1 + A), where A + A² = ⟨B, B⟩, and so stays inside the sphere. At N = ∞ that A
-    is the usual Q′(⟨x, x⟩), which at any finite N oscillates when the tensor is strong. Its ``start`` keeps its length,
-    up to 1.
+    With B_t = f(x_t) − σ_t Q″(⟨x_t, x_{t−1}⟩) x_{t−1}, it takes x_{t+1} = σ_{t+1} B_t.
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor, MixedSpin or Instance
+    N : int
+        The size, from 3 to 1e15. An Instance has its own.
+    m0 : float, optional
+        The signed overlap of the start; for "bayes", |m0| is also its squared length. Left out, the direction is
+        uniform.
+    steps, trials : int
+    estimator : {"bayes", "ml"}
+        "ml" has σ = 1/√⟨B, B⟩. "bayes" needs P = Q and has σ = 1/(1 + A), where A + A² = ⟨B, B⟩, and so stays inside
+        the sphere. At N = ∞ that A is the usual Q′(⟨x, x⟩), which at any finite N oscillates when the tensor is strong.
+    seed : int, optional
+        Left out, one is drawn and recorded in the result.
+    method : {"dense", "lazy"}, optional
+        As for `descend`.
+    start : array (N,), optional
+        For an Instance, the start, in place of ``m0``. For "bayes" it keeps its length, up to 1.
+    n_jobs : int
+        The number of cores, or −1 for all. It changes no result.
+    store : str or path, optional
+        A folder that keeps finished trials, so that the same call resumes. It needs a seed.
+    progress : bool
+        Report on stderr.
+
+    Returns
+    -------
+    Runs
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range or contradicts another, or the run would not fit in memory.
+
+    Examples
+    --------
+    On a matrix alone the Bayes-optimal estimate has m = ⟨x, x⟩ = 1 − Δ₂.
+
+    >>> import theory
+    >>> runs = amp(theory.SpikedMatrixTensor(3, delta2=0.36, deltap=math.inf), N=10**10, m0=0.3, steps=30, seed=0)
+    >>> round(float(runs.m[0, -1]), 3), round(float(runs.cosine[0, -1]), 3)
+    (0.64, 0.8)
     """
     plan = checked_plan(model, checks.choice("estimator", estimator, ("bayes", "ml")), N, m0, start, steps, seed, store)
     if estimator == "bayes":

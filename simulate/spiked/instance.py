@@ -30,14 +30,53 @@ def dense_size(model: Model, N: int) -> float:
     return sum(storage(k, N, PRECISION) for k in orders(model))
 
 
+def drawn(model: Model, N: int, rng: np.random.Generator, threads: int) -> tuple[tuple[PackedTensor, ...], FloatArray]:
+    """The tensors and the signal of a random landscape."""
+    signal, ones = rng.standard_normal(N), np.ones(N)
+    signal /= np.linalg.norm(signal)
+
+    def fill(job: tuple[PackedTensor, tuple[int, int], np.random.Generator]) -> None:
+        tensor, slabs, stream = job
+        k, c = tensor.order, tensor.slabs(*slabs)
+        stream.standard_normal(dtype=PRECISION, out=c)
+        weigh(c, k, slabs, ones * (model.Q_terms.get(k, 0) * float(N) ** (1 - k)) ** (0.5 / k), 0.5)
+        if b := model.P_terms.get(k):
+            spike = np.full_like(c, b * N)
+            weigh(spike, k, slabs, signal / math.sqrt(N), 1.0)
+            c += spike
+
+    tensors = tuple(PackedTensor(k, N, PRECISION) for k in orders(model))
+    in_threads(fill, [(tensor, slabs, rng.spawn(1)[0]) for tensor in tensors for slabs in tensor.chunks(N)], threads)
+    return tensors, signal
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Instance:
+    """One landscape, which `descend` and `amp` take in place of a model and N.
+
+    Build it with `sample` or `from_data`.
+
+    Attributes
+    ----------
+    model : Model
+    tensors : tuple of PackedTensor
+        The coefficients of −H for each order, in single precision.
+    signal : array (N,) or None
+        Of unit length; None if it is not known.
+
+    Examples
+    --------
+    >>> Instance.sample(SpikedMatrixTensor(3, delta2=0.5, deltap=1), N=20).signal.shape
+    (20,)
+    """
+
     model: Model
     tensors: tuple[PackedTensor, ...]
-    signal: FloatArray | None  # of unit length; None if it is not known
+    signal: FloatArray | None
 
     @property
     def N(self) -> int:
+        """The size."""
         return self.tensors[0].size
 
     def __repr__(self) -> str:
@@ -45,31 +84,28 @@ class Instance:
 
     @classmethod
     def sample(cls, model: Model, N: int, seed: int | None = None) -> Self:
-        """A random landscape."""
+        """Draw a landscape with the mean −N P(m) and the covariance N Q(⟨x, y⟩), around a uniform signal.
+
+        Parameters
+        ----------
+        model : SpikedMatrixTensor or MixedSpin
+        N : int
+            The size, at least 3.
+        seed : int, optional
+            Left out, each call gives another landscape.
+
+        Returns
+        -------
+        Instance
+
+        Raises
+        ------
+        ValueError
+            If an argument is out of range, or the landscape would not fit in memory.
+        """
         model, N = checked_model(model), checks.integer("N", N, least=3)
         require_memory(f"An instance at N = {N}", dense_size(model, N), 'descend and amp with method="lazy" need none')
-        return cls.drawn(model, N, trial_rng(checked_seed(seed, None), OWN_STREAM), threads=1)
-
-    @classmethod
-    def drawn(cls, model: Model, N: int, rng: np.random.Generator, threads: int) -> Self:
-        signal, ones = rng.standard_normal(N), np.ones(N)
-        signal /= np.linalg.norm(signal)
-
-        def fill(job: tuple[PackedTensor, tuple[int, int], np.random.Generator]) -> None:
-            tensor, slabs, stream = job
-            k, c = tensor.order, tensor.slabs(*slabs)
-            stream.standard_normal(dtype=PRECISION, out=c)
-            weigh(c, k, slabs, ones * (model.Q_terms.get(k, 0) * float(N) ** (1 - k)) ** (0.5 / k), 0.5)
-            if b := model.P_terms.get(k):
-                spike = np.full_like(c, b * N)
-                weigh(spike, k, slabs, signal / math.sqrt(N), 1.0)
-                c += spike
-
-        tensors = tuple(PackedTensor(k, N, PRECISION) for k in orders(model))
-        in_threads(
-            fill, [(tensor, slabs, rng.spawn(1)[0]) for tensor in tensors for slabs in tensor.chunks(N)], threads
-        )
-        return cls(model, tensors, signal)
+        return cls(model, *drawn(model, N, trial_rng(checked_seed(seed, None), OWN_STREAM), threads=1))
 
     @classmethod
     def from_data(
@@ -80,10 +116,34 @@ class Instance:
         tensor: ArrayLike | None = None,
         signal: ArrayLike | None = None,
     ) -> Self:
-        """Your own symmetric arrays Y_k = x*^⊗k + √(kΔ_k/N) W_k, for a signal x* of unit length.
+        """Take your own symmetric arrays Y_k = x*^⊗k + √(kΔ_k/N) W_k, for a signal x* of unit length.
 
-        W_k is an array of standard normal entries, averaged over the permutations of its indices. Leave out the array
-        of a channel whose variance is infinite. Give ``signal``, if you know it, to get overlaps.
+        W_k is an array of standard normal entries, averaged over the permutations of its indices.
+
+        Parameters
+        ----------
+        model : SpikedMatrixTensor
+            It gives p and the variances Δ_k.
+        matrix, tensor : array, optional
+            Y₂ and Y_p. Leave out the one whose variance is infinite.
+        signal : array (N,), optional
+            The direction of x*, if you know it. Without it the overlaps of a run are NaN.
+
+        Returns
+        -------
+        Instance
+
+        Raises
+        ------
+        ValueError
+            If an array is missing, has the wrong shape, is not symmetric or finite, or is more than twice too large or
+            too small for its variance.
+
+        Examples
+        --------
+        >>> model = SpikedMatrixTensor(3, delta2=0.5, deltap=math.inf)
+        >>> Instance.from_data(model, matrix=np.diag([2, 1, 0])).hessian_eigenvalues([1, 0, 0])  # the gaps over Δ₂
+        array([2., 4.])
         """
         if not isinstance(model, SpikedMatrixTensor):
             raise ValueError(f"model must be a SpikedMatrixTensor, not {model!r}.")
@@ -104,13 +164,38 @@ class Instance:
         return cls(model, tuple(tensors), direction("signal", signal, N))
 
     def fingerprint(self) -> str:
+        """A digest of the data, by which a store tells instances apart.
+
+        Returns
+        -------
+        str
+            SHA-256, in hexadecimal.
+        """
         digest = hashlib.sha256(b"" if self.signal is None else self.signal.tobytes())
         for tensor in self.tensors:
             digest.update(tensor.c.data)
         return digest.hexdigest()
 
-    def hessian_eigenvalues(self, x: FloatArray) -> FloatArray:
-        """The N − 1 eigenvalues of the Hessian on the sphere through x, in rising order."""
+    def hessian_eigenvalues(self, x: ArrayLike) -> FloatArray:
+        """Diagonalise the Hessian on the sphere through a point.
+
+        Parameters
+        ----------
+        x : array (N,)
+            The point, on the scale on which the unit sphere has |x|² = N. That is √N times ``Runs.x``.
+
+        Returns
+        -------
+        array (N − 1,)
+            The eigenvalues, in rising order.
+
+        Raises
+        ------
+        ValueError
+            If x is zero or has another shape.
+        """
+        direction("x", x, self.N)
+        x = np.asarray(x, dtype=float)
         curvature = -sum(tensor.hessian(x) for tensor in self.tensors)
         mu = sum(x @ tensor.gradient(x) for tensor in self.tensors) / (x @ x)
         tangent = np.linalg.qr(x[:, None], mode="complete")[0][:, 1:]

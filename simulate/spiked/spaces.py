@@ -27,9 +27,16 @@ class Space(ABC):
     def dot(self, u: FloatArray, v: FloatArray) -> float:
         return float(u @ v) / self.N
 
+    def overlap(self, x: FloatArray) -> float:
+        return math.nan if self.signal is None else self.dot(x, self.signal)
+
     @abstractmethod
     def force(self, t: int, y: FloatArray) -> FloatArray:
         """Minus the gradient on the batch of step t, plus its thermal noise. Steps must come in order."""
+
+    def batch_noise(self, y: FloatArray) -> float:
+        """⟨g, g⟩, where g is the force on the latest batch minus that on all the data."""
+        return 0.0
 
     @abstractmethod
     def depths(self, x: FloatArray) -> dict[int, float]:
@@ -68,6 +75,10 @@ class DenseSpace(Space):
         return np.asarray(
             self.kick + sum(tensor.gradient(y, self.threads) for tensor in self.seen) / self.batches.fraction
         )
+
+    def batch_noise(self, y: FloatArray) -> float:
+        departure = self.force(self.step, y) - self.kick - sum(self._full_forces(y).values())
+        return self.dot(departure, departure)
 
     def _draw_batch(self, t: int, batches: Batches) -> None:
         """An entry's state is the part that it belongs to, or else whether it is in the batch."""
@@ -152,7 +163,7 @@ class LazySpace(Space):
             self.step, self.kick[: self.d] = t, self.noise * self.rng.standard_normal(self.d)
         if self.d < self.N:
             self._explore(y)
-        F = self.kick + self.model.P(self.dot(y, self.signal), 1) * self.signal
+        F = self.kick + self.model.P(self.overlap(y), 1) * self.signal
         F[: self.d] += sum(tensor.gradient(y[: self.d]) for tensor in self.tensors)
         return np.asarray(F)
 
@@ -175,7 +186,7 @@ class LazySpace(Space):
         self._add_direction([z + length / left * block for z, block in zip(column, blocks, strict=True)])
 
     def depths(self, x: FloatArray) -> dict[int, float]:
-        known, m = x[: self.d], self.dot(x, self.signal)
+        known, m = x[: self.d], self.overlap(x)
         noise = {tensor.order: self.dot(known, tensor.gradient(known)) / tensor.order for tensor in self.tensors}
         return {
             k: noise.get(k, 0.0) + float(polynomial({k: self.model.P_terms.get(k, 0)}, m)) for k in orders(self.model)

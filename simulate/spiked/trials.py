@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulate.spiked.instance import Instance, dense_size, direction
+from simulate.spiked.instance import Instance, dense_size, direction, drawn
 from simulate.spiked.runs import Runs
 from simulate.spiked.spaces import DenseSpace, LazySpace, Space, lazy_size
 from theory.model import Model, checked_model
-from theory.optimizer import Optimizer
+from theory.optimizer import Optimizer, cosine_of
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.jobs.capacity import free_memory, require_memory
@@ -94,7 +94,7 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
     """Many trials go to processes. One trial, or a user's instance, stays here and uses threads."""
     instance, trials = source if isinstance(source, Instance) else None, checks.integer("trials", trials, least=1)
     plan, at_once = _with_method(plan, method, instance)
-    per_trial = 8.0 * (4 * plan.steps + plan.kept.size**2 + (plan.N if instance or plan.hessian else 0) + 500)
+    per_trial = 8.0 * (5 * plan.steps + plan.kept.size**2 + (plan.N if instance or plan.hessian else 0) + 500)
     require_memory(f"The result of {trials} trials of {plan.steps} steps", 2 * trials * per_trial, "ask for fewer")
     workers = replace(workers, local=instance is not None)
     processes = 1 if instance else min(workers.cores, at_once, trials)
@@ -140,7 +140,7 @@ def _trial(
 ) -> dict[str, Any]:
     """``data`` only tells stored trials on different instances apart."""
     rng, optimizer, N = trial_rng(plan.seed, trial), plan.optimizer, plan.N
-    instance = given or (Instance.drawn(plan.model, N, rng, threads) if plan.method == "dense" else None)
+    instance = given or (Instance(plan.model, *drawn(plan.model, N, rng, threads)) if plan.method == "dense" else None)
     space: Space = (
         DenseSpace(instance, rng, optimizer.noise, optimizer.batches, threads)
         if instance
@@ -156,12 +156,12 @@ def _trial(
 
     rows, path, kept = [], [], set(plan.kept.tolist())
     for t, (x, chi) in enumerate(run(plan, space, start)):
-        depths, m = space.depths(x), math.nan if space.signal is None else space.dot(x, space.signal)
-        rows.append(
-            (m, -sum(depths.values()), optimizer.temperature + sum(k * depth for k, depth in depths.items()), chi)
-        )
+        depths = space.depths(x)
+        mu = optimizer.temperature + sum(k * depth for k, depth in depths.items())
+        rows.append((space.overlap(x), space.dot(x, x), -sum(depths.values()), mu, chi))
         path += [x] * (t in kept)
-    result = dict(zip(("m", "energy", "mu", "chi"), np.transpose(rows), strict=True)) | {"C": np.inner(path, path) / N}
+    result = dict(zip(("m", "length", "energy", "mu", "chi"), np.transpose(rows), strict=True))
+    result |= {"cosine": cosine_of(result["m"], result.pop("length")), "C": np.inner(path, path) / N}
     if plan.response_from is None:
         del result["chi"]
     if instance and plan.hessian:

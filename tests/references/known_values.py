@@ -65,9 +65,9 @@ DISCRETE = json.loads(Path(__file__).with_name("discrete.json").read_text())
 def discrete_settings(name):
     """The model and the optimizer of a case at finite step."""
     at = DISCRETE["discrete_dmft"][name]["parameters"]
-    keep = at.get("keep_probability", 0)
+    keep = {"keep": at["keep_probability"]} if "keep_probability" in at else {}
     batches = (
-        None if at["batching"] == "full" else theory.Batches(at["batching"], fraction=at["batch_fraction"], keep=keep)
+        None if at["batching"] == "full" else theory.Batches(at["batching"], fraction=at["batch_fraction"], **keep)
     )
     optimizer = theory.Optimizer(
         step=at["learning_rate"],

@@ -1,9 +1,7 @@
 """The exact theory of an optimizer at finite step.
 
 At N = ∞ a vector is a row of coefficients on (x*, w, ξ₀, ξ₁, …), where w is the random part of the start and ξ_t that
-of the force at step t. These are orthogonal but for ⟨ξ_t, ξ_s⟩ = K_ts Q′(⟨y_t, y_s⟩) + (2T/η) δ_ts, and
-
-    F_t = P′(⟨y_t, x*⟩) x* + ξ_t + Σ_{s<t} K_ts Q″(⟨y_t, y_s⟩) · (coefficient of ξ_s in y_t) · y_s.
+of the force at step t. These are orthogonal, but for the products ⟨ξ_t, ξ_s⟩ that `solve_discrete` gives.
 """
 
 import math
@@ -12,33 +10,73 @@ from dataclasses import dataclass
 import numpy as np
 
 from theory.model import Model, checked_model, polynomial
-from theory.optimizer import Optimizer, checked_optimizer
+from theory.optimizer import Optimizer, checked_optimizer, cosine_of, moves
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.runtime.io.result import Result
+from theory.runtime.io.result import Result, Variable
 from theory.runtime.jobs.capacity import require_memory
 from theory.runtime.jobs.threads import one_thread
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DiscreteSolution(Result):
-    """Arrays over the steps 0 to n."""
+    """An optimizer's run at N = ∞, over the steps 0 to n. `solve_discrete` returns it.
+
+    Attributes
+    ----------
+    model : Model
+    optimizer : Optimizer
+    m0 : float
+        The overlap of the start.
+    t : array (n + 1,)
+        The step number times the step size.
+    m : array (n + 1,)
+        The overlap ⟨x, x*⟩. Under the soft constraint it may exceed 1; `cosine` is the measure of recovery.
+    energy, mu : array (n + 1,)
+        H/N and T + ⟨x, f⟩, both on the full data.
+    C : array (n + 1, n + 1)
+        ⟨x_t, x_s⟩.
+    chi : array (n + 1, n + 1)
+        At [t, s], the response of x_t to a force that is on from step s.
+    multiplier : array (n,)
+        λ_t of each update. In a table it is NaN at the last time, which has no update.
+
+    Examples
+    --------
+    >>> import theory
+    >>> run = solve_discrete(theory.MixedSpin({2: 0.5}), Optimizer(0.25), steps=1)
+    >>> float(run.to_xarray()["C"].sel(t=0.25, s=0) ** -2)  # Z² = 1 + η² Q′(1)
+    1.0625
+    """
 
     model: Model
     optimizer: Optimizer
     m0: float
-    t: FloatArray  # step number times step size
+    t: FloatArray
     m: FloatArray
-    energy: FloatArray  # on the full data
-    mu: FloatArray  # T + ⟨x, f⟩ on the full data
+    energy: FloatArray
+    mu: FloatArray
     C: FloatArray
-    chi: FloatArray  # [t, s]: the response of x_t to a force that is on from step s
-    multiplier: FloatArray  # λ_t of the n updates
+    chi: FloatArray
+    multiplier: FloatArray
+
+    @property
+    def cosine(self) -> FloatArray:
+        """m/√C(t, t), the cosine of the angle to the signal. On the sphere it is m."""
+        return cosine_of(self.m, self.C.diagonal())
+
+    def _variables(self) -> dict[str, Variable]:
+        return {name: Variable(("t",), getattr(self, name)) for name in ("t", "m", "cosine", "energy", "mu")} | {
+            "multiplier": Variable(("t",), np.append(self.multiplier, np.nan)),
+            "s": Variable(("s",), self.t),
+            "C": Variable(("t", "s"), self.C, apart=True),
+            "chi": Variable(("t", "s"), self.chi, apart=True),
+        }
 
     def __repr__(self) -> str:
         return (
             f"<Discrete DMFT of {self.model}; after {self.t.size - 1} steps of {self.optimizer.step:g}: "
-            f"m = {self.m[-1]:.6g}, energy = {self.energy[-1]:.6g}>"
+            f"m = {self.m[-1]:.6g}, cosine = {self.cosine[-1]:.6g}, energy = {self.energy[-1]:.6g}>"
         )
 
 
@@ -58,6 +96,9 @@ class _Coefficients:
     def dot(self, u: FloatArray, v: FloatArray) -> float:
         return float(self._lower(u) @ v[: self.size])
 
+    def overlap(self, x: FloatArray) -> float:
+        return float(x[0])
+
     def force(self, t: int, y: FloatArray) -> FloatArray:
         n, batches = t + 2, self.optimizer.batches
         self.y[t], lowered = y, self._lower(y)
@@ -72,6 +113,10 @@ class _Coefficients:
         F[n] = 1
         return F
 
+    def batch_noise(self, y: FloatArray) -> float:
+        batches = self.optimizer.batches
+        return float((1 / batches.fraction - 1) * self.model.Q(self.dot(y, y), 1)) if batches else 0.0
+
 
 def memory_needed(steps: int) -> float:
     """In bytes."""
@@ -81,19 +126,54 @@ def memory_needed(steps: int) -> float:
 def solve_discrete(
     model: Model, optimizer: Optimizer, *, m0: float = 0.0, steps: int, check_step: bool = True
 ) -> DiscreteSolution:
-    """Run the optimizer at N = ∞. There is no error from the step size, and the cost grows as steps³.
+    """Run an optimizer at N = ∞, exactly at any step size.
 
-    A step past the edge of stability raises SolverError, unless ``check_step`` is False.
+    It follows the rule of `Optimizer`, with K from `Batches.kernel` and G_ts the response of y_t to ξ_s::
+
+        F_t = P′(⟨y_t, x*⟩) x* + ξ_t + Σ_{s<t} K_ts Q″(⟨y_t, y_s⟩) G_ts y_s
+        ⟨ξ_t, ξ_s⟩ = K_ts Q′(⟨y_t, y_s⟩) + (2T/η) δ_ts
+
+    This holds for a start that knows nothing of the noise.
+
+    Parameters
+    ----------
+    model : SpikedMatrixTensor or MixedSpin
+    optimizer : Optimizer
+    m0 : float
+        The signed overlap of the start, from −1 to 1.
+    steps : int
+        The time grows as steps³, and the memory as steps².
+    check_step : bool
+        False allows a step past the edge of stability, and gives the oscillation itself.
+
+    Returns
+    -------
+    DiscreteSolution
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, or the result would not fit in memory.
+    SolverError
+        If the descent diverges, or if it oscillates and ``check_step`` is on.
+
+    Examples
+    --------
+    Descent on a matrix alone ends at its top eigenvector, where m² = 1 − Δ₂.
+
+    >>> import theory
+    >>> model = theory.SpikedMatrixTensor(3, delta2=0.25, deltap=math.inf)
+    >>> round(float(solve_discrete(model, Optimizer(0.1), m0=0.3, steps=200).m[-1] ** 2), 6)
+    0.75
     """
     model, optimizer = checked_model(model), checked_optimizer(optimizer)
     m0, steps = checks.number("m0", m0, least=-1, most=1), checks.integer("steps", steps, least=1)
+    check_step = checks.flag("check_step", check_step)
     require_memory(f"steps = {steps}", memory_needed(steps), "take longer steps, or use solve_dmft for long times")
     space, x, multiplier = _Coefficients(model, optimizer, steps), np.zeros((steps + 1, steps + 2)), np.empty(steps)
     x[0, :2] = m0, math.sqrt(1 - m0**2)
     with one_thread():
-        for t, move in enumerate(
-            optimizer.path(model, x[0], space.force, space.dot, steps=steps, check_step=check_step)
-        ):
+        for t, move in enumerate(moves(model, optimizer, space, x[0], steps=steps, check_step=check_step)):
             x[t + 1], multiplier[t] = move.x, move.multiplier
         lowered = x @ space.metric
         C = lowered @ x.T

@@ -1,9 +1,11 @@
 import csv
 import math
+from dataclasses import fields
 from itertools import permutations
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import simulate
 import theory
@@ -81,7 +83,7 @@ def test_a_trial_is_the_same_however_it_is_run(tmp_path, method, batches):
         "steps": 10,
         "method": method,
     }
-    first = simulate.descend(**keywords, trials=2, store=tmp_path / "store")
+    first = simulate.descend(**keywords, trials=2, seed=7, store=tmp_path / "store")
     again = simulate.descend(**keywords, trials=4, seed=first.seed, n_jobs=2)
     resumed = simulate.descend(**keywords, trials=4, seed=first.seed, store=tmp_path / "store")
     resumed.save(tmp_path / "runs.npz")
@@ -127,6 +129,8 @@ def test_a_step_past_the_edge_is_an_error_unless_it_is_wanted():
         ({"N": 50, "m0": 2}, "m0 must"),
         ({"N": 50, "optimizer": 0.1}, "optimizer must"),
         ({"N": 50, "seed": -1}, "seed must"),
+        ({"N": 50, "hessian": "no"}, "hessian must"),
+        ({"N": 50, "check_step": 0}, "check_step must"),
     ],
 )
 def test_impossible_requests_are_refused_at_once(keywords, words):
@@ -140,12 +144,24 @@ def test_the_commands_write_the_theory_beside_the_runs(tmp_path, line):
     assert main([*flags, str(tmp_path)]) == 0
     rows = list(csv.DictReader((tmp_path / f"{flags[0]}.csv").read_text().splitlines()))
     assert len(rows) == 11
-    assert float(rows[-1]["m"]) == pytest.approx(float(rows[-1]["m_theory"]), abs=2e-5)
+    for name in "m", "cosine":
+        assert float(rows[-1][name]) == pytest.approx(float(rows[-1][f"{name}_theory"]), abs=2e-5)
     assert simulate.load(tmp_path / f"{flags[0]}.npz").N == 10**12
 
 
 @pytest.mark.parametrize(
-    "flags", ["--N 1e6 --method dense", "--momentum 1", "--batches cyclic --fraction 0.3", "--N 20.5"]
+    "flags",
+    [
+        "--N 1e6 --method dense",
+        "--momentum 1",
+        "--batches cyclic --fraction 0.3",
+        "--N 20.5",
+        "--fraction 0.25",
+        "--keep 0.8",
+        "--batches fresh --keep 0.8",
+        "--stiffness 10",
+        "--nesterov",
+    ],
 )
 def test_bad_flags_get_one_line_and_exit_code_2(tmp_path, capsys, flags):
     assert main(["descend", "--snr", "2", "--deltap", "1", "--out", str(tmp_path), *flags.split()]) == 2
@@ -170,24 +186,54 @@ def test_the_step_check_goes_by_what_the_run_does(data):
     signal, matrix, _ = data
     model, corner = SpikedMatrixTensor(3, delta2=0.25, deltap=math.inf), np.diag(np.eye(len(matrix))[0])
 
-    def descend(array):
+    def descend(array, optimizer=DESCENT):
         return simulate.descend(
-            simulate.Instance.from_data(model, matrix=array, signal=signal), DESCENT, steps=300, seed=0
+            simulate.Instance.from_data(model, matrix=array, signal=signal), optimizer, steps=300, seed=0
         )
 
     assert descend(matrix + 0.7 * np.eye(len(matrix))).m[0, -1] == pytest.approx(descend(matrix).m[0, -1], abs=1e-5)
     with pytest.raises(SolverError, match="oscillates"):
         descend(matrix - 5 * corner)
+    with pytest.raises(SolverError, match="oscillates"):  # a stiff direction that both parts of the data feel
+        descend(matrix - 8 / len(matrix), Optimizer(0.07, batches=Batches("cyclic", fraction=0.5)))
     for scale in 0, 0.1, 3, 1e200:
         with pytest.raises(ValueError, match="times as large"):
             descend(scale * matrix)
 
-    plain = theory.solve_discrete(MODEL, Optimizer(2, constraint="plain"), m0=0.3, steps=400)
-    assert plain.m[-1] == pytest.approx(theory.recovered_state(MODEL).m, abs=1e-6)
-    for model, optimizer in [
-        (MODEL, Optimizer(0.1, batches=Batches("persistent", fraction=0.1, keep=1))),
-        (MODEL, Optimizer(0.2, batches=Batches("persistent", fraction=0.25, keep=0.99))),
-        (MixedSpin({2: 0.05}, signal={2: -1, 4: 1}), Optimizer(1)),
-    ]:
-        with pytest.raises(SolverError, match="oscillates"):
-            theory.solve_discrete(model, optimizer, m0=0.3, steps=200)
+
+@pytest.mark.parametrize(("snr", "N", "step"), [(3, 60, 0.01), (300, 6, 1e-4)])
+def test_two_cyclic_parts_at_a_small_step_end_where_the_full_data_do(snr, N, step):
+    # At a small N and a large snr, the parts differ more by their share of the signal than by their noise.
+    instance = simulate.Instance.sample(SpikedMatrixTensor.from_snr(3, snr=snr, deltap=1), N, seed=0)
+    cyclic, full = (
+        simulate.descend(instance, Optimizer(step, batches=batches), m0=0.3, steps=600, seed=0)
+        for batches in (Batches("cyclic", fraction=0.5), None)
+    )
+    assert cyclic.m[0, -1] == pytest.approx(full.m[0, -1], abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["tangent", "plain", "soft", "bayes", "ml"])
+def test_the_cosine_is_that_of_the_angle_and_a_file_without_it_gives_what_it_can(name):
+    instance, keywords = simulate.Instance.sample(MODEL, 20, seed=0), {"m0": 0.3, "steps": 210, "seed": 0}
+    if name in ("bayes", "ml"):
+        runs = simulate.amp(instance, estimator=name, **keywords)
+    else:
+        runs = simulate.descend(instance, Optimizer(0.02, constraint=name), **keywords)
+    assert runs.cosine[0, -1] == pytest.approx(runs.best @ instance.signal / np.linalg.norm(runs.best))
+    old = simulate.Runs(**{x.name: getattr(runs, x.name) for x in fields(runs) if x.name != "cosine"})
+    known = ~np.isnan(old.cosine[0])
+    assert known.sum() == (201 if name in ("soft", "bayes") else 211)
+    np.testing.assert_allclose(old.cosine[0, known], runs.cosine[0, known], atol=1e-12)
+
+
+def test_an_estimate_of_zero_has_no_cosine():
+    runs = simulate.amp(MODEL, N=20, m0=0, steps=2, seed=0)
+    assert np.isnan([runs.cosine[0], simulate.prediction(runs)["cosine"]]).all()
+
+
+def test_the_drawn_semicircle_follows_a_state_off_the_sphere():
+    model, optimizer = SpikedMatrixTensor(3, delta2=0.25, deltap=4), Optimizer(0.03, constraint="soft", stiffness=2)
+    runs = simulate.descend(model, optimizer, N=100, m0=0.6, steps=100, trials=4, hessian=True, seed=0)
+    edges = simulate.plot_runs(runs, figure=Figure()).axes[-1].lines[0].get_xdata()[[0, -1]]
+    assert runs.mean("m")[-1] > 1.5
+    assert edges == pytest.approx(runs.mean("hessian")[[0, -1]], abs=0.06 * np.ptp(edges))

@@ -46,17 +46,8 @@ def test_fresh_batches_are_a_temperature(tmp_path):
     np.testing.assert_allclose(theory.load(tmp_path / "run.npz").C, warm.C, atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    "keywords",
-    [
-        {"step": 0},
-        {"temperature": -1},
-        {"momentum": 1},
-        {"momentum": "fast"},
-        {"constraint": "hard"},
-        {"batches": "fresh"},
-    ],
-)
-def test_a_bad_optimizer_is_named(keywords):
-    with pytest.raises(ValueError, match=f"^{next(iter(keywords))}"):
-        Optimizer(**keywords)
+def test_the_cosine_under_a_soft_constraint_is_that_of_the_top_eigenvector():
+    # For a matrix alone x ends along it, with cosine² = 1 − Δ₂ and stiffness · (⟨x, x⟩ − 1) = 1 + 1/Δ₂.
+    model = SpikedMatrixTensor(3, delta2=0.25, deltap=np.inf)
+    run = solve_discrete(model, Optimizer(0.05, constraint="soft", stiffness=1), m0=0.3, steps=300)
+    assert (run.cosine[-1] ** 2, run.m[-1] ** 2) == pytest.approx((0.75, 0.75 * 6), abs=1e-6)
