@@ -103,7 +103,7 @@ def alarms(model, optimizer, N):
 
 if __name__ == "__main__":
     counts = {"stable": Counter(), "unstable": Counter()}
-    for case in map(random_case, range(int(sys.argv[1]) if sys.argv[1:] else 600)):
+    for case in map(random_case, range(int(sys.argv[1]) if sys.argv[1:] else 1800)):
         if truth := judged(*case):
             counts[truth].update(dict(enumerate([1, *alarms(*case)])))
     rows = [(truth, *(count[n] for n in range(3))) for truth, count in counts.items()]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,6 +67,11 @@ class Batches:
         object.__setattr__(self, "keep", _Unasked(checks.number("keep", self.keep, least=0, most=1)))
         if self.kind in ("cyclic", "reshuffled") and abs(self.parts * self.fraction - 1) > 1e-9:
             raise ValueError(f"fraction must be 1 over a whole number for {self.kind} batches, not {self.fraction:g}.")
+
+    @classmethod
+    def _from_file(cls, *, keep: float, **others: Any) -> Self:
+        """A file has a ``keep`` for every kind."""
+        return cls(keep=_Unasked(keep), **others)
 
     def __repr__(self) -> str:
         return _as_call(self, without="" if self.kind == "persistent" else "keep")
@@ -195,6 +200,11 @@ class Optimizer:
         if not isinstance(self.batches, Batches | None):
             raise ValueError(f"batches must be a Batches or None, not {self.batches!r}.")
 
+    @classmethod
+    def _from_file(cls, *, stiffness: float, nesterov: float, **others: Any) -> Self:
+        """A file has a ``stiffness`` for every constraint, and one of format 1 may have 1 for True."""
+        return cls(stiffness=_Unasked(stiffness), nesterov=bool(nesterov), **others)
+
     def __repr__(self) -> str:
         return _as_call(self, without="" if self.constraint == "soft" else "stiffness")
 
@@ -263,16 +273,6 @@ def checked_optimizer(optimizer: Any) -> Optimizer:
     return optimizer
 
 
-def stored_batches(*, keep: float, **others: Any) -> Batches:
-    """From the fields of a file, which has a ``keep`` for every kind."""
-    return Batches(keep=_Unasked(keep), **others)
-
-
-def stored_optimizer(*, stiffness: float, nesterov: float, **others: Any) -> Optimizer:
-    """From the fields of a file, which has a ``stiffness`` for every constraint. Format 1 may have 1 for True."""
-    return Optimizer(stiffness=_Unasked(stiffness), nesterov=bool(nesterov), **others)
-
-
 def _checked_momentum(momentum: Any) -> float | str:
     if isinstance(momentum, str):
         return checks.choice("momentum, if not a number,", momentum, [GROWING_MOMENTUM])
@@ -315,6 +315,7 @@ def moves(
 # Two moves reverse each other if their cosine is below minus these. Lower values catch an instability sooner, and
 # take more noise for one.
 MILD, COMPLETE = 0.3, 0.9
+FAR_PAST = 2.0  # the load above which no reversal is needed: there Nesterov's moves may run in circles instead
 # How far a stable landscape may amplify the push of alternating batches. A bulk does so by 3 at 93% of its edge.
 AMPLIFICATION = 3.0
 
@@ -332,8 +333,8 @@ class _Watch:
     space: Landscape
     sizes: list[float] = field(default_factory=list)  # ⟨Δx, Δx⟩ of each move
     lengths: list[float] = field(default_factory=lambda: [1.0])  # ⟨x, x⟩ of the last three points
-    mild: int = 0  # moves in a row that have reversed
-    complete: int = 0
+    mild: int = 0  # the lead of unstable moves over others; chaos mixes them
+    complete: int = 0  # moves in a row that have reversed completely
     safe_step: float = 0.0
 
     def oscillates(self, t: int, move: Move, x: FloatArray, previous: FloatArray) -> bool:
@@ -348,12 +349,13 @@ class _Watch:
         round_trip = length - 2 * with_earlier + lengths[-3]
         reversal = (sizes[-1] + sizes[-2] - round_trip) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
         load = self._load(t, move, m=self.space.overlap(x + move.x) / 2)
-        self.mild = self.mild + 1 if load > 1 and reversal > MILD else 0
+        unstable = load > FAR_PAST or (load > 1 and reversal > MILD)
+        self.mild = self.mild + 1 if unstable else max(self.mild - 1, 0)
         self.complete = self.complete + 1 if reversal > COMPLETE else 0
         if self.complete >= 20 and self._forced_by_batches(t, move, x):
             self.complete = 0
         self.safe_step = step * (min(0.9 / load, 1 / move.shrink) if load > 1 else 0.5)
-        return (self.mild >= 3 and sizes[-1] > 0.98 * sizes[-3]) or (
+        return (unstable and self.mild >= 3 and sizes[-1] > 0.98 * sizes[-3]) or (
             self.complete >= 20 and sizes[-1] > 0.99 * sizes[-19]
         )
 
@@ -377,5 +379,5 @@ class _Watch:
             curvature = move.multiplier + 2 * math.sqrt(variance)
         if optimizer.constraint == "soft":
             radial = 2 * optimizer.stiffness * move.length - (max(self.model.Q_terms) - 2) * abs(move.multiplier)
-            curvature = max(curvature, radial)
+            curvature = max(curvature, radial, 2 * optimizer.stiffness)  # the last holds while |x| swings
         return optimizer.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)

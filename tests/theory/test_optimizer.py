@@ -105,6 +105,9 @@ REPELLING = MixedSpin({2: 0.05}, signal={2: -1, 4: 1})  # its outlier, 2.05 + μ
         (MODEL, Optimizer(0.3, temperature=0.05)),
         (MODEL, Optimizer(0.12, constraint="soft", batches=HALVES)),
         (REPELLING, Optimizer(1)),
+        # The length swings chaotically; Nesterov's moves run in circles.
+        (SpikedMatrixTensor(4, delta2=0.815, deltap=4.93), Optimizer(0.0835, constraint="soft", stiffness=18.5)),
+        (SpikedMatrixTensor(5, delta2=1, deltap=1), Optimizer(0.55, momentum=0.8, nesterov=True)),
         (REPELLING, Optimizer(1, batches=HALVES)),
         (REPELLING, Optimizer(1, batches=Batches("fresh", fraction=0.5))),
     ],
