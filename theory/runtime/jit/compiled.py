@@ -1,16 +1,20 @@
 """The one way in which this project compiles a function."""
 
 import hashlib
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning, so that failures stay visible.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy", "nogil": True}
+_CHECKSUM = hashlib.sha256().digest_size
 
 
 @cache
@@ -22,6 +26,46 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(source for source in sources if b"compiled" in source)).hexdigest()[:12]
 
 
+def _is_whole(path: str) -> bool:
+    try:
+        content = Path(path).read_bytes()
+    except OSError:
+        return False
+    return hashlib.sha256(content[:-_CHECKSUM]).digest() == content[-_CHECKSUM:]
+
+
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """numba's files, each followed by a checksum. numba itself would run machine code with a flipped bit."""
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the next compilation
+            super().save(key, (key, data))
+
+    def load(self, key: Any) -> Any:
+        """A new index gives out the old numbers again, so a file may still hold the code for other types."""
+        entry = super().load(key)
+        return entry[1] if entry and entry[0] == key else None
+
+    def _load_index(self) -> Any:
+        return super()._load_index() if _is_whole(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if _is_whole(self._data_path(name)) else None
+
+    @contextmanager
+    def _open_for_write(self, filepath: str) -> Iterator[io.BytesIO]:
+        yield (buffer := io.BytesIO())
+        with super()._open_for_write(filepath) as file:
+            file.write(buffer.getvalue() + hashlib.sha256(buffer.getvalue()).digest())
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, and keep the machine code on disk if any cache folder is writable.
 
@@ -29,10 +73,10 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     of the neighbouring files in that name retires the cached code when a callee changes too.
     """
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no writable cache folder
+        compiled._cache = _Cache(function)  # as cache=True does
+    return cast(Function, compiled)
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import runpy
 
 import numba
 import numpy as np
@@ -43,6 +44,31 @@ def test_a_cached_kernel_does_not_outlive_a_change_to_its_callee(python, tmp_pat
         (tmp_path / "callee.py").write_text(CALLEE.format(answer))
         outputs.append(python("caller.py").stdout.split())
     assert outputs == [["1", "0"], ["1", "1"], ["22", "0"]]
+
+
+def test_a_damaged_cache_is_compiled_again(tmp_path, monkeypatch):
+    def run(x=2):
+        double = runpy.run_path(str(tmp_path / "double.py"), run_name=__name__)["double"]
+        return double(x), len(double.stats.cache_hits)
+
+    def flipped(content):
+        middle = len(content) // 2
+        return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    (tmp_path / "double.py").write_text(
+        "from theory.runtime.jit.compiled import kernel\n@kernel\ndef double(x): return 2 * x"
+    )
+    assert [run(), run()] == [(4, 0), (4, 1)]
+    for suffix in "nbi", "nbc":
+        (path,) = tmp_path.glob(f"__pycache__/*.{suffix}")
+        for damage in flipped, lambda content: content[: len(content) // 2], lambda content: b"":
+            path.write_bytes(damage(path.read_bytes()))
+            assert [run(), run()] == [(4, 0), (4, 1)]
+    for_integers = path.read_bytes()
+    assert run(0.25) == (0.5, 0)
+    next(tmp_path.glob("__pycache__/*.2.nbc")).write_bytes(for_integers)
+    assert run(0.25) == (0.5, 0)
 
 
 def test_a_kernel_runs_where_no_cache_can_be_written(python, tmp_path):
