@@ -1,7 +1,8 @@
 """Argument checks. Each returns the value in a plain type, or raises a ``ValueError`` that names the argument."""
 
-import math
+import reprlib
 from collections.abc import Collection
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,6 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 type FloatArray = NDArray[np.float64]
+
+LARGEST_COUNT = 2**53  # a float holds it exactly, and a 64-bit integer holds it with room to spare
+
+
+def shown(value: Any) -> str:
+    """A bad argument, briefly. Python refuses to write out an integer of thousands of digits."""
+    return f"{Decimal(value):.3g}" if isinstance(value, int) and abs(value) > LARGEST_COUNT else reprlib.repr(value)
 
 
 def numbers(
@@ -21,10 +29,15 @@ def numbers(
     infinite: bool = False,
 ) -> FloatArray:
     """Real numbers of any shape within the given bounds; never NaN, and infinite only if allowed."""
-    given = np.asarray(float(value) if isinstance(value, Real) and not isinstance(value, bool) else value)
-    if given.dtype.kind not in "iuf":
-        raise ValueError(f"{name} must be a real number, not {value!r}.")
-    array = given.astype(float)
+    try:
+        given = np.asarray(value)
+        if given.dtype.kind not in "iuf" and not (given.dtype == object and all(map(_is_real, given.flat))):
+            raise ValueError
+        array = given.astype(float)
+    except ValueError:  # NumPy's is for rows of unequal lengths
+        raise ValueError(f"{name} must be a real number, not {shown(value)}.") from None
+    except OverflowError:
+        raise ValueError(f"{name} must be within the range of a float, not {shown(value)}.") from None
     good = ~np.isnan(array) if infinite else np.isfinite(array)
     wanted = []
     for bound, words, holds in (
@@ -41,6 +54,10 @@ def numbers(
     return array
 
 
+def _is_real(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
 def number(name: str, value: Any, **bounds: Any) -> float:
     """One real number, with the bounds of `numbers`."""
     array = numbers(name, value, **bounds)
@@ -49,20 +66,21 @@ def number(name: str, value: Any, **bounds: Any) -> float:
     return float(array)
 
 
-def integer(name: str, value: Any, *, least: int, most: float = math.inf) -> int:
+def integer(name: str, value: Any, *, least: int, most: float = LARGEST_COUNT) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise ValueError(f"{name} must be an integer {span}, not {value!r}.")
+        unbounded = most >= LARGEST_COUNT and not (isinstance(value, Integral) and int(value) > most)
+        span = f"of at least {least}" if unbounded else f"from {least} to {shown(most)}"
+        raise ValueError(f"{name} must be an integer {span}, not {shown(value)}.")
     return int(value)
 
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
+        raise ValueError(f"{name} must be True or False, not {shown(value)}.")
     return bool(value)
 
 
 def choice(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} must be one of {', '.join(options)}; not {value!r}.")
+        raise ValueError(f"{name} must be one of {', '.join(options)}; not {shown(value)}.")
     return value
