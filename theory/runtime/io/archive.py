@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 lazy import sympy
@@ -16,8 +16,14 @@ from theory.runtime.io.files import PathLike, replacing
 from theory.runtime.io.kinds import KNOWN, Kinds
 from theory.runtime.version import __version__
 
-FORMAT = 2  # it adds fields to format 1, whose files open with those fields' defaults
+FORMAT = 2  # it adds fields and a checksum to format 1, whose files open with those fields' defaults
 _HEADER = "header"
+_CRC_BYTES, _CRC_OF_WHOLE = 4, 0x2144DF1C  # any bytes followed by their own CRC-32 have this one
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    names = getattr(record, "_fields", None) or [field.name for field in dataclasses.fields(record)]
+    return {name: getattr(record, name) for name in names}
 
 
 def encode(value: Any, arrays: dict[str, Any]) -> Any:
@@ -29,8 +35,7 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
         arrays[name] = value
         return {"array": name}
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
-        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
-        return {"kind": type(value).__name__, "fields": {name: encode(getattr(value, name), arrays) for name in names}}
+        return {"kind": type(value).__name__, "fields": {name: encode(x, arrays) for name, x in _fields(value).items()}}
     if isinstance(value, Mapping):
         return {"pairs": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
     if isinstance(value, list):
@@ -76,24 +81,54 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
     return kinds[value["kind"]]()(**fields)
 
 
+def check_kinds(value: Any) -> None:
+    """Refuse a class that no ``load`` knows, which would be written and then never open."""
+    if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
+        if type(value).__name__ not in KNOWN or KNOWN[type(value).__name__]() is not type(value):
+            raise ValueError(f"A {type(value).__name__} cannot be stored; give its numbers or arrays.")
+        check_kinds(_fields(value))
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.items() if isinstance(value, Mapping) else value:
+            check_kinds(item)
+
+
 def save(path: PathLike, result: Any, durable: bool = True) -> None:
+    """The zip file's comment is the CRC of all before it. The CRCs of its members leave out the zip's own records."""
+    check_kinds(result)
     arrays: dict[str, Any] = {}
     header = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
     arrays[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path, durable) as file:
         np.savez(file, allow_pickle=False, **arrays)
+        file.seek(-2, os.SEEK_END)  # the length of the comment
+        file.write(_CRC_BYTES.to_bytes(2, "little"))
+        file.write(_crc(file).to_bytes(_CRC_BYTES, "little"))
 
 
 def load(path: PathLike, kinds: Kinds = KNOWN) -> Any:
     """What `save` wrote. Raises ``ValueError`` for any other file, and ``OSError`` if there is none to read."""
     with Path(path).open("rb") as file:
         try:
+            whole = _crc(file) == _CRC_OF_WHOLE
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                if not whole and arrays.zip.testzip() is not None:  # NumPy may stop short of a member's CRC
+                    raise zipfile.BadZipFile
                 header = json.loads(arrays[_HEADER].tobytes())
                 if header["format"] > FORMAT:
                     raise ValueError(f"it is from the newer release {header['version']}")
+                if not whole and header["format"] > 1:
+                    raise zipfile.BadZipFile
                 return _decode(header["result"], arrays, kinds)
         except ValueError as error:
             raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from error
-        except (KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+        except MemoryError, ImportError:
+            raise
+        except Exception as error:  # zipfile and its codecs have many ways to fail
             raise ValueError(f"Cannot load {os.fspath(path)!r}: it is damaged, or is no spiked-dmft result.") from error
+
+
+def _crc(file: BinaryIO) -> int:
+    crc = file.seek(0)
+    while block := file.read(2**16):
+        crc = zlib.crc32(block, crc)
+    return crc
