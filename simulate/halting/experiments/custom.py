@@ -1,9 +1,13 @@
 """Halting times of the user's own algorithm on the user's own ensemble."""
 
+import copy
 import math
+import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -12,9 +16,10 @@ from numpy.typing import ArrayLike
 
 from simulate.halting.statistics.result import HaltingTimes
 from simulate.halting.trials import Experiment, Limits, first_passages
+from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io import archive, files
-from theory.runtime.jobs.fingerprints import identity
+from theory.runtime.jobs.copies import Copies
 from theory.runtime.jobs.workers import Workers, checked_key
 
 
@@ -33,13 +38,52 @@ def experiment(
     progress: bool = False,
     **settings: Any,
 ) -> HaltingTimes:
-    """Each trial runs the generator ``algorithm(ensemble(rng), **settings)``.
+    """Halting times of your own algorithm: each trial runs the generator ``algorithm(ensemble(rng), **settings)``.
 
-    It yields its stopping criterion, or the pair (criterion, accuracy), before the first update and after each one.
-    A run halts when the criterion is below eps. It is unhalted if it ends first, yields NaN or reaches ``max_steps``.
-    An algorithm that needs random numbers takes them from an rng that the ensemble hands on. With a ``store``, ``key``
-    names the version of your two functions.
+    The time is T = min{t : criterion after t updates < eps}. A run is unhalted if it ends first, yields NaN or reaches
+    ``max_steps``. Each trial has its own problem, and its own copy of the settings and of a partial or a callable
+    object, in which arrays over 1 MB are read-only.
 
+    Parameters
+    ----------
+    algorithm : callable
+        It yields its stopping criterion, or the pair (criterion, accuracy), before the first update and after each
+        one. If it needs random numbers, it takes them from an rng that the ensemble hands on in the problem.
+    ensemble : callable
+        It draws a problem from the trial's NumPy generator.
+    eps : float or array_like
+        The tolerance, or a list of them, which one run serves.
+    trials : int
+        The number of problems.
+    seed : int, optional
+        Left out, one is drawn, and the result records it. A store needs one.
+    label : str, optional
+        The sample's name in tables and figures. Left out, it is the ensemble's name and the numeric settings.
+    max_steps : int
+        The most updates of one run.
+    n_jobs : int
+        Worker processes; −1 is every core.
+    store : str or path, optional
+        A folder that keeps finished trials, to resume from.
+    key : str, optional
+        The version of your two functions, which a store needs.
+    progress : bool
+        Report on stderr.
+    **settings
+        Keywords of the algorithm. The result records by name those that a file cannot hold.
+
+    Returns
+    -------
+    HaltingTimes
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range, the algorithm yields anything else, the functions or the settings hold a
+        generator of their own, or a trial changes an array among the functions' global or closed-over variables.
+
+    Examples
+    --------
     >>> def halving(x):
     ...     while True:
     ...         yield x
@@ -51,19 +95,28 @@ def experiment(
         if not callable(function):
             raise ValueError(f"{name} must be a function, not {function!r}.")
     key, workers = checked_key(key, store), Workers(n_jobs=n_jobs, store=store, progress=progress)
-    words = [_name(ensemble), *(f"{name} {value:g}" for name, value in settings.items() if isinstance(value, Real))]
-    with identity((algorithm, ensemble), needed=store is not None) as digest:
-        result = Experiment(
-            name=_name(algorithm),
-            label=label or ", ".join(words),
-            accuracy_name="accuracy",
-            trial=partial(_trial, algorithm, ensemble),
-            settings={"functions": (digest, key), "options": settings},
-            max_steps=max_steps,
-            step_seconds=1e-6,
-            trial_seconds=0.02,
-        ).run(eps, trials, seed, max_steps, workers)
-    # Only now, for a store must refuse options that a name does not tell apart.
+    if not isinstance(label, str | None):
+        raise ValueError(f"label must be text, not {checks.shown(label)}.")
+    copies = Copies((algorithm, ensemble, settings), hashed=store is not None)
+    if copies.streams:
+        parts = {"algorithm": algorithm, "ensemble": ensemble}.items(), settings.items()
+        holder = next(name for name, part in chain(*parts) if Copies(part).streams)
+        raise ValueError(
+            f"{holder} holds a generator or an iterator, whose draws the trials would share. Draw from the rng that "
+            "the ensemble gets, and hand that to the algorithm in the problem."
+        )
+    numbers = {name: x for name, x in settings.items() if isinstance(x, Real) and not abs(x) > sys.float_info.max}
+    words = [_name(ensemble), *(f"{name} {value:g}" for name, value in numbers.items())]
+    result = Experiment(
+        name=_name(algorithm),
+        label=label or ", ".join(words),
+        accuracy_name="accuracy",
+        trial=_Trial(),
+        settings={"functions": (copies, key)},
+        max_steps=max_steps,
+        step_seconds=1e-6,
+        trial_seconds=0.02,
+    ).run(eps, trials, seed, max_steps, workers)
     recorded = {
         "functions": {"algorithm": _name(algorithm), "ensemble": _name(ensemble), "key": key},
         "options": {name: _recorded(value) for name, value in settings.items()},
@@ -74,6 +127,7 @@ def experiment(
 def _recorded(option: Any) -> Any:
     """Itself if a file can hold it, and otherwise its name."""
     try:
+        archive.check_kinds(option)
         archive.encode(option, {})
     except ValueError:
         return _name(option)
@@ -83,23 +137,45 @@ def _recorded(option: Any) -> Any:
 def _name(function: Any) -> str:
     if isinstance(function, partial):
         words = [*map(repr, function.args), *(f"{name}={value!r}" for name, value in function.keywords.items())]
-        return f"{_name(function.func)}({', '.join(words)})"
+        return re.sub(r" at 0x\w+", "", f"{_name(function.func)}({', '.join(words)})")  # an address would never resume
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def _trial(
-    algorithm: Callable[..., Iterable[Any]],
-    ensemble: Callable[[np.random.Generator], Any],
-    rng: np.random.Generator,
-    limits: Limits,
-    functions: Any,
-    options: dict[str, Any],
-) -> FloatArray:
-    """``functions`` only tells stored trials apart."""
-    states = algorithm(ensemble(rng), **options)
-    if not isinstance(states, Iterable):
-        raise ValueError(f"algorithm must yield its stopping criterion at every step; it returned {states!r}.")
-    return first_passages(_Steps(iter(states)), limits)
+class _Trial:
+    """Problems are copied only if the ensemble hands out the same data again, as from a global or a cache.
+
+    Otherwise a copy could only do harm: it parts an array from its views and from the closures that hold it.
+    """
+
+    copied: bool | None = None  # until the first trial here finds out, by drawing its problem twice
+
+    def __call__(self, rng: np.random.Generator, limits: Limits, functions: tuple[Copies, str | None]) -> FloatArray:
+        """The key beside the functions only tells stored trials apart."""
+        copies, twin = functions[0], copy.deepcopy(rng) if self.copied is None else rng
+        algorithm, ensemble, options = copies.copy()
+        problem = ensemble(rng)
+        if self.copied is None:
+            parts = _changeable(problem, rng)
+            self.copied = bool(parts) and not parts.keys().isdisjoint(_changeable(copies.copy()[1](twin), twin))
+        states = algorithm(copy.deepcopy(problem, _uncopied(problem, rng)) if self.copied else problem, **options)
+        if not isinstance(states, Iterable):
+            raise ValueError(f"algorithm must yield its stopping criterion at every step; it returned {states!r}.")
+        found = first_passages(_Steps(iter(states)), limits)
+        copies.check()
+        return found
+
+
+def _uncopied(problem: Any, rng: np.random.Generator) -> dict[int, Any]:
+    """The memo with which deepcopy leaves the trial's generator alone, and whatever has no copy."""
+    return {id(part): part for part in (rng, *Copies(problem).shared)}
+
+
+def _changeable(problem: Any, rng: np.random.Generator) -> dict[int, Any]:
+    """The parts that an algorithm could change, by their ids. A view counts as the array behind it."""
+    copy.deepcopy(problem, memo := _uncopied(problem, rng))
+    parts = memo.get(id(memo), [])  # deepcopy lists there what it copied
+    arrays = [x if x.base is None else x.base for x in parts if isinstance(x, np.ndarray) and x.flags.writeable]
+    return {id(x): x for x in (*arrays, *(x for x in parts if isinstance(x, list | dict | set)))}
 
 
 class _Steps:

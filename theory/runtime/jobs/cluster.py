@@ -3,67 +3,88 @@
 import pickle
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
+import cloudpickle
 import joblib
 from joblib._dask import DaskDistributedBackend
-lazy from distributed import Client
-lazy from distributed.protocol.pickle import dumps
+lazy from distributed import Client, KilledWorker, as_completed
 
+from theory.runtime import checks
 from theory.runtime.errors import SolverError
 
 CONNECT_SECONDS = 10
+WAIT_SECONDS = 3600.0
+POLL_SECONDS, CENSUS_SECONDS = 0.01, 1.0  # between looks at the finished tasks, and at the workers
 QUEUED = 512  # batches that a cluster gets at once, at least, so that workers which join late find some
 BATCH_SECONDS, MAX_BATCH = 0.1, 200
 
 
-class _Backend(DaskDistributedBackend):  # type: ignore[misc]
-    """joblib's backend, made fit for a cluster whose workers come late and can die."""
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        """With one worker joblib would do the work here, on the login node, and with none it would give up."""
-        return max(2, sum(self.client.nthreads().values()))
-
-    def submit(self, func: Any, callback: Callable[[Any], object]) -> Any:
-        """joblib never hears of a task that dask gave up on, and would wait for ever."""
-        future = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
-        return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, BaseException) and not isinstance(out, ValueError):  # a bad argument stays one
-            raise SolverError(
-                f"The cluster could not finish a task: {type(out).__name__}: {' '.join(str(out).split())}"
-            )
-        return super().retrieve_result_callback(out)
-
-
-def in_batches(calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+def in_batches(calls: Iterable[Callable[[], Any]]) -> Iterator[Any]:
     """The calls' values, in any order. dask spends milliseconds on a task, so calls that prove quick travel together.
 
-    joblib's own batches never grow here, since it counts the wait in the queue as work.
+    joblib only names the client. It would compute here if the cluster had one thread, and would wait for ever for a
+    task that dask gives up on.
     """
-    left, seconds = dict(enumerate(calls)), BATCH_SECONDS
+    backend = joblib.parallel.get_active_backend()[0]
+    client, census = backend.client, _Census(backend.client, getattr(backend, "wait", WAIT_SECONDS))
+    finished = as_completed(loop=client.loop, with_results=True, raise_errors=False)
+    left, running, seconds = deque(enumerate(calls)), dict[Any, dict[int, Any]](), BATCH_SECONDS
+    try:
+        while left or running:
+            queued = max(QUEUED, 2 * census.threads())
+            while left and len(running) < queued:
+                size = max(1, int(BATCH_SECONDS / max(seconds, BATCH_SECONDS / MAX_BATCH)))
+                batch = dict(left.popleft() for _ in range(min(size, len(left))))
+                finished.add(future := client.submit(_batch, cloudpickle.dumps(batch), pure=False))
+                running[future] = batch
+            time.sleep(POLL_SECONDS)
+            for future, result in finished.next_batch(block=False):
+                values, spent = _unwrapped(result)
+                seconds = max(spent / len(values), 0.9 * seconds)
+                left.extend(call for call in running.pop(future).items() if call[0] not in values)
+                yield from values.values()
+    finally:
+        for future in running:
+            future.release()
 
-    def batches(numbers: list[int]) -> Iterator[Any]:
-        start = 0
-        while start < len(numbers):
-            size = max(1, int(BATCH_SECONDS / max(seconds, BATCH_SECONDS / MAX_BATCH)))
-            yield joblib.delayed(partial(_batch, dumps({n: calls[n] for n in numbers[start : start + size]})))()
-            start += size
 
-    while left:
-        queued, seconds = max(QUEUED, 2 * joblib.effective_n_jobs(-1)), BATCH_SECONDS
-        pool = joblib.Parallel(-1, return_as="generator_unordered", pre_dispatch=queued, batch_size=1)
-        for values, spent in pool(batches(list(left))):
-            seconds = max(spent / len(values), 0.9 * seconds)
-            for n, value in values.items():
-                del left[n]
-                yield value
+def _unwrapped(result: Any) -> Any:
+    """dask hands over a task's value, the triple of its exception, or its own cancellation."""
+    error = result if isinstance(result, BaseException) else result[1]
+    if error is result or isinstance(error, KilledWorker):
+        raise SolverError(
+            f"The cluster could not finish a task: {type(error).__name__}: {' '.join(str(error).split())}"
+        )
+    if isinstance(error, BaseException):
+        raise error.with_traceback(result[2])
+    return result
+
+
+class _Census:
+    """Counts a cluster's threads, and ends the work once there have been none for ``wait`` seconds."""
+
+    def __init__(self, client: Any, wait: float) -> None:
+        self.client, self.wait, self.count = client, wait, 0
+        self.asked, self.seen = -CENSUS_SECONDS, time.monotonic()
+
+    def threads(self) -> int:
+        if (now := time.monotonic()) - self.asked >= CENSUS_SECONDS:
+            try:
+                self.asked, self.count = now, sum(self.client.nthreads().values())
+            except OSError as error:
+                raise SolverError(f"The cluster's scheduler is gone ({error}); a store resumes the work.") from None
+            self.seen = now if self.count else self.seen
+            if now - self.seen > self.wait:
+                raise SolverError(
+                    f"The cluster has had no worker for {self.wait:g} s: its jobs have expired, failed or not started. "
+                    "Submit more, or raise wait; a store resumes the work."
+                )
+        return self.count
 
 
 def _batch(pickled: bytes) -> tuple[dict[int, Any], float]:
@@ -84,12 +105,42 @@ def _batch(pickled: bytes) -> tuple[dict[int, Any], float]:
 
 
 @contextmanager
-def cluster(scheduler: Any) -> Iterator[None]:
+def cluster(scheduler: Any, *, wait: float = WAIT_SECONDS) -> Iterator[None]:
     """Within this block, every call that repeats work runs it on a dask cluster, whatever its ``n_jobs``.
 
-    ``scheduler`` is an address, a dask ``Client``, or a cluster such as dask-jobqueue's. Work waits for workers that
-    have not started yet, and that of a lost worker is done again. The workers need this release of the package.
+    The work of a lost worker is done again. The workers need this release of the package, and this program needs the
+    extra ``cluster``.
+
+    Parameters
+    ----------
+    scheduler : str, distributed.Client or cluster
+        The scheduler's address, a client of it, or a cluster such as dask-jobqueue's.
+    wait : float
+        Seconds for which work waits while the cluster has no worker, as when its jobs are queued or have expired.
+        It may be infinite.
+
+    Returns
+    -------
+    context manager
+        Leaving it closes neither the cluster nor a client of yours.
+
+    Raises
+    ------
+    ValueError
+        If dask is not installed, the scheduler does not answer, or ``wait`` is not positive.
+    SolverError
+        From a call in the block, if the wait runs out, the scheduler is lost, or a task kills its worker repeatedly.
+
+    Examples
+    --------
+    >>> import theory
+    >>> from distributed import LocalCluster
+    >>> local = dict(host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"})
+    >>> with LocalCluster(n_workers=1, processes=False, protocol="tcp", **local) as workers, theory.cluster(workers):
+    ...     theory.sweep(lambda x: x**2, {"x": [2, 3]}).values
+    (4, 9)
     """
+    wait = checks.number("wait", wait, above=0, infinite=True)
     if find_spec("distributed") is None:
         raise ValueError('scheduler needs dask; install the extra with pip install ".[cluster]" in the clone.')
     if not scheduler:  # dask would start a cluster of its own
@@ -104,6 +155,8 @@ def cluster(scheduler: Any) -> Iterator[None]:
         except (OSError, ValueError, TypeError) as error:
             raise ValueError(f"scheduler: cannot reach a dask scheduler at {scheduler!r} ({error}).") from None
         if not client.nthreads():
-            print("The cluster has no workers yet; the work waits for them.", file=sys.stderr)
-        stack.enter_context(joblib.parallel_config(backend=_Backend(client=client)))
+            print(f"The cluster has no workers yet; the work waits up to {wait:g} s for them.", file=sys.stderr)
+        backend = DaskDistributedBackend(client=client)
+        backend.wait = wait
+        stack.enter_context(joblib.parallel_config(backend=backend))
         yield

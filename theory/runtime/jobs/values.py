@@ -18,17 +18,13 @@ def is_missing(value: Any) -> bool:
 
 def picked(values: dict[int, Any], name: Any) -> dict[int, Any]:
     found, by_position = {}, isinstance(name, Integral)
-    for n, value in values.items():
-        if is_missing(value):
-            continue
+    for n, value in ((n, x) for n, x in values.items() if not is_missing(x)):
         try:
             if by_position and isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
                 name, by_position = list(value)[name], False  # from a named tuple; the first fixes the field for all
             found[n] = value[name] if by_position or isinstance(value, Mapping) else getattr(value, name)
         except LookupError, AttributeError, TypeError:
-            raise ValueError(
-                f"name must pick a part of every value, and {_described(value)} has no {name!r}."
-            ) from None
+            raise ValueError(f"name must pick a part of each value, and {_shown(value)} has no {name!r}.") from None
     return found
 
 
@@ -46,20 +42,27 @@ def as_array(value: Any) -> NDArray[Any]:
     if isinstance(value, str | float | complex | None):
         return np.array(math.nan if value is None else value)
     if isinstance(value, Number) or getattr(value, "is_number", False):  # the latter from SymPy
-        number = complex(value)
-        return np.array(number if number.imag else number.real)
-    raise ValueError(f"An array takes numbers or text, not {_described(value)}; name a part, as in array('a', 'b').")
+        return np.array(number if (number := complex(value)).imag else number.real)
+    raise ValueError(f"An array takes numbers or text, not {_shown(value)}; name a part, as in array('a', 'b').")
 
 
 def common_type(arrays: Iterable[NDArray[Any]]) -> np.dtype[Any]:
     kinds = {array.dtype for array in arrays}
-    text = {kind for kind in kinds if kind.kind == "U"}
-    if text and text != kinds:
+    if len({kind.kind == "U" for kind in kinds}) > 1:
         raise ValueError("The values mix text and numbers, so they make no array; see .values.")
-    return np.result_type(*text) if text else np.result_type(*kinds, float)
+    return np.result_type(*kinds) if any(kind.kind == "U" for kind in kinds) else np.result_type(*kinds, float)
 
 
-def _described(value: Any) -> str:
+def on_grid(arrays: Mapping[int, NDArray[Any]], grid: tuple[int, ...]) -> NDArray[Any]:
+    """The arrays at their points, and NaN or "" elsewhere and beyond the end of a short one."""
+    kind, shape = common_type(arrays.values()), tuple(map(max, zip(*{x.shape for x in arrays.values()}, strict=True)))
+    whole = np.full((math.prod(grid), *shape), "" if kind.kind == "U" else np.nan, kind)
+    for n, array in arrays.items():
+        whole[n, *map(slice, array.shape)] = array
+    return whole.reshape(grid + shape)
+
+
+def _shown(value: Any) -> str:
     parts = ", ".join(map(repr, parts_of(value)))
     return f"a {type(value).__name__}" + f" with the parts {shorten(parts, 300)}" * bool(parts)
 
@@ -88,7 +91,6 @@ def cells_of(name: str, value: Any) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     for part, item in parts_of(value).items():
         if isinstance(item, Number | str | np.generic) or not dataclasses.is_dataclass(value):
-            cells |= cells_of(
-                f"{name or 'value'}[{part}]" if name or isinstance(value, list | tuple) else str(part), item
-            )
+            indexed = name or isinstance(value, list | tuple)
+            cells |= cells_of(f"{name or 'value'}[{part}]" if indexed else str(part), item)
     return cells

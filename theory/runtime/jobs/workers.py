@@ -2,15 +2,10 @@
 
 import hashlib
 import json
-import signal
-import sys
-import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -20,11 +15,13 @@ import numpy as np
 from theory.runtime import checks
 from theory.runtime.errors import SolverError
 from theory.runtime.io import archive, files
+from theory.runtime.jobs.processes import in_processes, portable
 from theory.runtime.jobs.progress import reporting
 from theory.runtime.jobs.threads import one_thread
 from theory.runtime.version import __version__
 lazy from theory.runtime.jobs.cluster import in_batches
 
+MAX_JOBS = 10**4
 _NESTED = joblib.parallel.SequentialBackend(nesting_level=1)  # the work inside a task stays in its process
 
 
@@ -53,7 +50,8 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.n_jobs != -1:
-            checks.integer("n_jobs", self.n_jobs, least=1)
+            checks.integer("n_jobs", self.n_jobs, least=1, most=MAX_JOBS)
+        checks.flag("progress", self.progress)
         if self.store is not None:
             files.writable_folder("store", self.store)
 
@@ -82,7 +80,6 @@ class Workers:
             with suppress(FileNotFoundError, ValueError):  # a damaged piece is computed again
                 outcomes[n] = Outcome(archive.load(path))
         left = [n for n in range(len(tasks)) if n not in outcomes]
-        # As one object, since dask would scatter large arguments, and lose them with the worker that holds them.
         calls = (partial(_attempt, __version__, n, function, tasks[n]) for n in left)
         with reporting(label, self.progress) as report, closing(self._run(calls, len(left))) as finished:
             for n, outcome in finished:
@@ -94,41 +91,12 @@ class Workers:
 
     def _run[Value](self, calls: Iterator[Callable[[], Value]], count: int) -> Generator[Value]:
         """In any order."""
-        if not self.remote and min(self.cores, count) <= 1:
+        if self.remote or min(self.cores, count) > 1:
+            with portable():
+                yield from in_batches(calls) if self.remote else in_processes(calls, count, self.cores)
+        else:
             with one_thread():
                 yield from (call() for call in calls)
-            return
-        with warnings.catch_warnings(), ExitStack() as stack:
-            warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's word on an early exit
-            if self.remote:
-                yield from in_batches(list(calls))
-                return
-            pool = joblib.Parallel(self.cores, return_as="generator_unordered", initializer=_ignore_ctrl_c)
-            try:
-                with _ctrl_c_held():
-                    results = stack.enter_context(closing(pool(joblib.delayed(call)() for call in calls)))
-                yield from results
-            except BrokenExecutor as error:
-                raise SolverError("A worker process died, perhaps for lack of memory; try fewer jobs.") from error
-
-
-def _ignore_ctrl_c() -> None:
-    """A terminal sends it to the workers too. The parent stops them, and speaks for them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-@contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Workers that start in this block inherit the hold, which covers their imports, before they can ignore it."""
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # starting it later would end the hold
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def checked_key(key: Any, store: files.PathLike | None) -> str | None:
@@ -139,9 +107,8 @@ def checked_key(key: Any, store: files.PathLike | None) -> str | None:
 
 
 def name_of(function: Any) -> str:
-    if isinstance(function, partial):
-        return name_of(function.func)
-    return str(getattr(function, "__qualname__", type(function).__qualname__))
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return name_of(function.func) if isinstance(function, partial) else str(named.__qualname__)
 
 
 def stacked(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -164,7 +131,5 @@ def _attempt[Value](
 def _name(label: str, task: Mapping[str, Any]) -> str:
     arrays: dict[str, Any] = {}
     settings = archive.encode(sorted(task.items()), arrays)
-    digest = hashlib.sha256(json.dumps([label, __version__, settings]).encode())
-    for array in arrays.values():
-        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
-    return digest.hexdigest()[:32] + ".npz"
+    contents = [(str(x.dtype), x.shape, hashlib.sha256(x.tobytes()).hexdigest()) for x in arrays.values()]
+    return hashlib.sha256(json.dumps([label, __version__, settings, contents]).encode()).hexdigest()[:32] + ".npz"

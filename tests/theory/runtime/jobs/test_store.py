@@ -1,7 +1,12 @@
+import inspect
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
+import simulate
+import theory
+from simulate import halting, phase_retrieval
 from theory import SolverError
 from theory.runtime.jobs import progress
 from theory.runtime.jobs.workers import Workers
@@ -43,6 +48,44 @@ def test_a_store_is_reused_only_where_it_is_sound_and_fits(tmp_path):
     workers.map(root, TASKS[:1], label="other")
     workers.map(root, [{"x": 4.000000000000001}], label="roots")
     assert len(calls) == 7
+
+
+def test_a_piece_with_a_flipped_bit_is_computed_again(tmp_path):
+    (root, calls), workers = root_of(), Workers(store=tmp_path)
+    workers.map(root, TASKS[:1], label="roots")
+    (piece,) = tmp_path.iterdir()
+    for count, place in enumerate(range(0, piece.stat().st_size, 13), 2):
+        content = bytearray(piece.read_bytes())
+        content[place] ^= 1 << place % 8
+        piece.write_bytes(content)
+        assert (workers.map(root, TASKS[:1], label="roots")[0].value[0], len(calls)) == (2, count)
+
+
+MODEL = theory.SpikedMatrixTensor(3, delta2=0.5, deltap=1)
+SEEDED = {
+    simulate.descend: ((MODEL, theory.Optimizer(0.1)), {"N": 10, "m0": 0.3, "steps": 2}),
+    simulate.amp: ((MODEL,), {"N": 10, "m0": 0.3, "steps": 2}),
+    phase_retrieval.descend: ((), {"N": 10, "alpha": 4}),
+    phase_retrieval.scan: ((), {"N": 10, "alpha": [4]}),
+    halting.qr: ((10,), {}),
+    halting.cg: ((10, 12), {}),
+    halting.spin_glass: ((10,), {}),
+    halting.mnist: ((), {"data": "sample"}),
+    halting.experiment: ((print, print), {"eps": 1, "key": "v1"}),
+    halting.scan: ((halting.spin_glass,), {"N": 10, "step": [0.01], "eps": [1, 0.1, 0.01]}),
+}
+
+
+@pytest.mark.parametrize("call", SEEDED, ids=lambda call: call.__name__)
+def test_a_store_needs_a_seed(call, tmp_path):
+    with pytest.raises(ValueError, match="store needs a seed"):
+        call(*SEEDED[call][0], **SEEDED[call][1], store=tmp_path)
+
+
+def test_those_are_all_the_calls_with_a_store_and_a_seed():
+    public = [getattr(package, name) for package in (simulate, halting, phase_retrieval) for name in package.__all__]
+    takes = {call: inspect.signature(call).parameters.keys() for call in public if inspect.isfunction(call)}
+    assert {call for call, names in takes.items() if names >= {"seed", "store"}} <= SEEDED.keys()
 
 
 def test_progress_in_a_log_is_a_line_now_and_then(capsys, monkeypatch):

@@ -9,9 +9,11 @@ from functools import cache, partial
 
 import mpmath
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import simulate
 import theory
@@ -28,6 +30,26 @@ def test_each_value_lands_on_its_own_point(axes):
     found = theory.sweep(lambda a, b, c: a + 100 * b + 10**4 * c, dict(zip("abc", axes, strict=True)))
     a, b, c = np.meshgrid(*axes, indexing="ij")
     np.testing.assert_array_equal(found.array(), a + 100 * b + 10**4 * c)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        pd.DataFrame({"a": [1, 2], "b": [3, 4]}),
+        pd.Series([1, 2]),
+        pd.Series([1, 2]).to_xarray(),
+        sparse.eye_array(2),
+        namedtuple("Pair", "a b")(1, 2),
+        bytearray(b"ab"),
+        np.array(1.0),
+        {"a": 1},
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_only_a_list_a_tuple_a_range_or_an_array_is_an_axis(value):
+    axes = {"a": [1, 2], "b": (1,), "c": range(3), "d": np.ones((1, 5))}
+    found = theory.sweep(lambda fixed, **point: type(fixed), axes | {"fixed": value})
+    assert (found.shape, set(found.values)) == ((2, 1, 3, 1), {type(value)})
 
 
 def test_a_failed_point_keeps_its_place_and_its_message_in_every_form(tmp_path):
@@ -67,16 +89,14 @@ def test_stored_work_serves_only_the_same_function_key_and_point(tmp_path, capsy
     assert (run(3, [2]), run(2, [2], "v2")) == (([8], "2"), ([4], "2"))
 
 
-def test_a_function_that_keeps_a_list_of_its_calls_resumes(tmp_path):
-    calls = []
+def test_a_function_may_keep_a_log_and_a_cache():
+    calls, known = [], {}
 
     def double(x):
         calls.append(x)
-        return 2 * x
+        return known.setdefault(x, 2 * x)
 
-    for xs in [1, 2], [1, 2, 3], [3, 4]:
-        assert theory.sweep(double, {"x": xs}, store=tmp_path, key="v1").values == tuple(2 * x for x in xs)
-    assert calls == [1, 2, 3, 4]
+    assert (theory.sweep(double, {"x": [1, 2, 1]}).values, calls) == ((2, 4, 2), [1, 2, 1])
 
 
 class Scaled:
@@ -127,23 +147,6 @@ def test_a_function_that_cannot_be_looked_into_is_computed_again(tmp_path):
         function.lock = threading.Lock()
         with pytest.warns(UserWarning, match="cannot resume"):
             assert theory.sweep(function, {"q": [1]}, store=tmp_path, key="v1").values == (a,)
-
-
-def test_a_function_has_the_same_identity_in_another_process(python, monkeypatch):
-    script = """
-import dataclasses, numba
-from theory.runtime.jobs.fingerprints import fingerprint
-@dataclasses.dataclass
-class Own:
-    names: set
-own, jitted = Own({"a", "b", "c", "d"}), numba.njit(lambda x: x)
-print(fingerprint(lambda x: x in {"e", "f", "g"} or (own, jitted)))
-"""
-    found = []
-    for seed in "12":
-        monkeypatch.setenv("PYTHONHASHSEED", seed)
-        found.append(python("-c", script).stdout)
-    assert found[0] == found[1] != ""
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
@@ -246,8 +249,10 @@ class Own:
         (Own, {"x": [1]}, None, "key must name"),
         (Own, {"x": [1]}, "v1", "Own cannot be stored"),
         (lambda x: print, {"x": [1]}, "v1", "cannot be stored"),
-        (Own, {"x": []}, "v1", "it has 0"),
+        (Own, {"x": []}, "v1", "from 1 to"),
         (Own, {"x": {1, 2}}, "v1", "in order"),
+        (Own, {"x": range(10**200)}, "v1", "points"),
+        (Own, {"x": iter([1, 2])}, "v1", "in order"),
         (Own, [1, 2], "v1", "grid must map"),
         (Own, {"x": range(10**5), "y": range(10**5)}, "v1", "points"),
     ],

@@ -6,25 +6,29 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import cloudpickle
 import dask
-import distributed.protocol.pickle
 import joblib
 import numpy as np
 import psutil
 import pytest
 from distributed import LocalCluster
+from scipy import stats
 from threadpoolctl import threadpool_limits
 
 import simulate
 import theory
 from simulate.cli.main import main
+from theory.runtime.io import archive
 from theory.runtime.jobs import cluster as cluster_module
 
 COMMAND = ["cg", "--N", "300", "--M", "300", "--ensemble", "LOE", "--trials", "300"]  # round-off sets these times
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
 pytestmark = pytest.mark.xdist_group("cluster")
 
 
@@ -34,14 +38,9 @@ def cluster(tmp_path_factory):
         "distributed.scheduler.allowed-failures": 1,
         "temporary-directory": str(tmp_path_factory.mktemp("dask")),
     }
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
     with (
         dask.config.set(settings),
-        LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **loopback) as started,
+        LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **LOOPBACK) as started,
     ):
         yield started
 
@@ -90,7 +89,7 @@ def test_quick_tasks_travel_together_and_a_slow_batch_hands_back_its_rest(cluste
         time.sleep(0.6 * (n == 300))
         return n
 
-    sent, dumps = [], distributed.protocol.pickle.dumps
+    sent, dumps = [], cloudpickle.dumps
 
     def counted(value, **settings):
         if isinstance(value, dict) and all(isinstance(call, partial) for call in value.values()):
@@ -98,10 +97,58 @@ def test_quick_tasks_travel_together_and_a_slow_batch_hands_back_its_rest(cluste
         return dumps(value, **settings)
 
     monkeypatch.setattr(cluster_module, "QUEUED", 4)
-    monkeypatch.setattr(cluster_module, "dumps", counted)
+    monkeypatch.setattr(cloudpickle, "dumps", counted)
     with theory.cluster(cluster):
         assert theory.sweep(slow_once, {"n": range(400)}).values == tuple(range(400))
     assert sent[0] == 1 < max(sent)
+
+
+LAZY = """
+lazy import wsgiref.headers
+lazy from colorsys import rgb_to_hsv
+lazy from absent import thing
+
+def point(x):
+    return thing if x < 0 else rgb_to_hsv(x, 0, 0)[2] + len(wsgiref.headers.Headers())
+
+def algorithm(x):
+    yield from (point(x), 0)
+"""
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_lazy_imports_and_global_generators_reach_the_workers(cluster, remote):
+    exec(LAZY, script := {"__name__": "__main__"})
+    law = stats.norm()
+    with theory.cluster(cluster) if remote else nullcontext():
+        found = theory.sweep(script["point"], {"x": [1, 2, -1]}, n_jobs=2)
+        run = simulate.halting.experiment(script["algorithm"], lambda rng: 1, eps=0.5, trials=30, n_jobs=2)
+        draws = theory.sweep(lambda n: law.rvs(), {"n": range(6)}, n_jobs=2).values
+    assert (found.values, run.times.tolist(), len(set(draws))) == ((1, 2, None), [1] * 30, 6)
+    assert "absent" in found.messages[2]
+
+
+def test_work_stops_once_the_clusters_jobs_have_expired(tmp_path, monkeypatch):
+    def point(n):
+        time.sleep(0.1)
+        return n
+
+    def expire(path, *args, **settings):
+        save(path, *args, **settings)
+        brief.scale(0)
+
+    save = archive.save
+    monkeypatch.setattr(archive, "save", expire)
+    monkeypatch.setattr(cluster_module, "CENSUS_SECONDS", 0.05)
+    with (
+        dask.config.set({"temporary-directory": str(tmp_path)}),
+        LocalCluster(1, 1, processes=False, protocol="tcp", silence_logs=50, **LOOPBACK) as brief,
+        theory.cluster(brief, wait=0.2),
+        pytest.raises(theory.SolverError, match=r"no worker for 0\.2 s"),
+    ):
+        theory.sweep(point, {"n": range(100)}, store=tmp_path / "store", key="v1")
+    assert list(tmp_path.glob("store/*.npz"))
+    assert main([*COMMAND, "--wait", "5"]) == 2
 
 
 def test_a_function_that_the_workers_cannot_import_is_named(cluster, tmp_path, monkeypatch):
@@ -142,9 +189,13 @@ def test_a_scheduler_that_is_not_there_is_a_bad_argument(capsys, monkeypatch):
     assert capsys.readouterr().err.count("\n") == 1
 
 
-def test_a_killed_run_resumes_and_mends_a_truncated_piece(expected, tmp_path):
-    with started(tmp_path, "--jobs", "1") as process:
+def test_a_killed_run_leaves_no_worker_and_resumes_and_mends_a_truncated_piece(expected, tmp_path):
+    with started(tmp_path, "--jobs", "2") as process:
+        children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
+        process.communicate(timeout=30)  # every child holds stderr open, and the parent is not yet reaped
+    assert len(children) >= 2
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=0.2)[1])
     assert not (tmp_path / "cg.npz").exists()
     piece = next(tmp_path.glob("store/*.npz"))
     whole = piece.read_bytes()
