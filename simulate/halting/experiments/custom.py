@@ -105,8 +105,8 @@ def experiment(
             f"{holder} holds a generator or an iterator, whose draws the trials would share. Draw from the rng that "
             "the ensemble gets, and hand that to the algorithm in the problem."
         )
-    numbers = {name: x for name, x in settings.items() if isinstance(x, Real) and not abs(x) > sys.float_info.max}
-    words = [_name(ensemble), *(f"{name} {value:g}" for name, value in numbers.items())]
+    numbers = {name: x for name, x in settings.items() if isinstance(x, Real)}
+    words = [_name(ensemble), *(f"{name} {_written(value)}" for name, value in numbers.items())]
     result = Experiment(
         name=_name(algorithm),
         label=label or ", ".join(words),
@@ -122,6 +122,10 @@ def experiment(
         "options": {name: _recorded(value) for name, value in settings.items()},
     }
     return replace(result, settings={**result.settings, **recorded})
+
+
+def _written(number: Any) -> str:
+    return checks.shown(number) if isinstance(number, int) and abs(number) > sys.float_info.max else f"{number:g}"
 
 
 def _recorded(option: Any) -> Any:

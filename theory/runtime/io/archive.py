@@ -111,7 +111,7 @@ def load(path: PathLike, kinds: Kinds = KNOWN) -> Any:
         try:
             whole = _crc(file) == _CRC_OF_WHOLE
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                if not whole and arrays.zip.testzip() is not None:  # NumPy may stop short of a member's CRC
+                if not whole and zipfile.ZipFile(file).testzip() is not None:  # NumPy may stop short of a member's CRC
                     raise zipfile.BadZipFile
                 header = json.loads(arrays[_HEADER].tobytes())
                 if header["format"] > FORMAT:

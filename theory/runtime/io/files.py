@@ -39,7 +39,7 @@ def together() -> Iterator[None]:
     if _waiting.get() is not None:
         yield
         return
-    with _waiting.set(waiting := {}):
+    with _waiting.set(waiting := dict[Path, Path]()):
         try:
             yield
             _put_in_place(waiting)

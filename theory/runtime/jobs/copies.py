@@ -89,7 +89,7 @@ class _Survey(cloudpickle.Pickler):  # type: ignore[misc]
             return GLOBAL_STREAMS.get(id(part)) or repr(part)
         if isinstance(part, np.random.BitGenerator | np.random.SeedSequence | random.Random):
             self.streams.add(pickle.dumps(part))
-        if isinstance(part, Iterator) and not isinstance(part, io.IOBase):
+        if isinstance(part, Iterator) and type(part).__module__ in ("builtins", "itertools"):
             self.streams.add(b"%d" % id(part))
         if isinstance(part, types.FunctionType):
             variables = _variables(part, _is_users(part.__globals__.get("__name__")) or "<" in part.__qualname__)

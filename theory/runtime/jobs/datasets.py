@@ -59,13 +59,14 @@ def _parts(name: str, value: Any) -> Iterator[tuple[str, Variable]]:
             yield prefix + part, Variable(tuple(prefix + x for x in dimensions), as_array(np.asarray(array)), apart)
         value = {k: x for k, x in parts_of(value).items() if k not in own and isinstance(x, Real | str)}
     elif not isinstance(value, tuple | Mapping):
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             yield name, Variable((), as_array(value))
             return
         if not parts_of(value):
             yield name, Variable((), np.array(label(value, brief=True)))
     for part, item in parts_of(value).items():
-        yield from _parts(prefix + part if isinstance(part, str) else f"{name or 'value'}[{part}]", item)
+        path = prefix + part if isinstance(part, str) else f"{name or 'value'}[{part}]"
+        yield from _parts(path.replace("/", "_over_"), item)  # netCDF 4 takes a slash for a group
 
 
 def _coordinate(axis: Sequence[Any]) -> NDArray[Any]:

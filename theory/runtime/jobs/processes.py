@@ -61,7 +61,7 @@ def in_processes[Value](calls: Iterable[Callable[[], Value]], count: int, cores:
                 results = stack.enter_context(closing(pool(joblib.delayed(call)() for call in calls)))
             yield from results
         except BrokenExecutor as error:
-            raise SolverError("A worker process died, perhaps for lack of memory; try fewer jobs.") from error
+            raise SolverError("A worker process died or could not load its task; try fewer jobs, or 1.") from error
 
 
 def _start(parent: int) -> None:

@@ -34,6 +34,7 @@ def written(tmp_path):
         (lambda y: (y, "odd"), {"value[0]": 60, "value[1]": "odd"}),
         (lambda y: {"y": np.eye(2) * y, "list": [y, 1]}, {"y": [[60, 0], [0, 60]], "list": [60, 1]}),
         (lambda y: f"λ = {y}", {"value": "λ = 60"}),
+        (lambda y: {"E/N": y}, {"E_over_N": 60}),
         (lambda y: {"y": y + 1j}, {"y_real": 60, "y_imag": 1}),
         (lambda y: {"a": y, "failure": 1, "value.a": 2}, {"value.a": 60, "value.failure": 1, "value.value.a": 2}),
         (lambda y: {"y": y if y < 50 else "large"}, {"y": np.nan, "value.y": "large"}),
