@@ -18,34 +18,44 @@ _BRIEF = reprlib.Repr(maxother=500, maxlist=20, maxdict=20)
 
 def variables(grid: Mapping[str, Sequence[Any]], values: Sequence[Any], failures: NDArray[Any]) -> dict[str, Variable]:
     """A coordinate for each axis, a variable for each part of the values, and the failures."""
-    parts = defaultdict[Any, dict[int, Any]](dict)  # a part that is text at some points only makes two variables
-    for n, value in enumerate(values):
-        for name, (dimensions, array, apart) in _parts("", value):
-            parts[name or "value", dimensions, apart, np.ndim(array), np.asarray(array).dtype.kind == "U"][n] = array
     found = {name: Variable((name,), _coordinate(axis)) for name, axis in grid.items()}
     taken = {*grid, failure := _unused("failure", grid)}
-    renamed: dict[Any, str] = {}  # the values' own dimensions; plain arrays of one shape share theirs
-    plain: list[tuple[int, ...]] = []
-    for (name, own, apart, ndim, _), arrays in parts.items():
-        whole = on_grid(arrays, failures.shape)
-        shape, first = whole.shape[len(grid) :], next(iter(arrays.values()))
-        is_coordinate = own == (name,) and all(np.array_equal(x, first) for x in arrays.values())
+    names: dict[Any, str] = {}  # of the values' own dimensions, each given as what it is and its size
+    first_shape = None
+    for (name, own, apart, *_), arrays in _gathered(values).items():
+        whole, first = on_grid(arrays, failures.shape), next(iter(arrays.values()))
+        shape = whole.shape[len(grid) :]
         taken.add(title := _unused(name, taken))
-        if ndim and not own:
-            plain.append(shape)
-            own, apart = tuple((shape, k) for k in range(ndim)), shape != plain[0]
-        for k, (dimension, size) in enumerate(zip(own, shape, strict=True)):
-            wanted = f"{title}_{k}" if isinstance(dimension, tuple) else dimension + "_index" * (dimension == name)
-            taken.add(renamed.setdefault((dimension, size), title if is_coordinate else _unused(wanted, taken)))
-        dimensions = tuple(renamed[pair] for pair in zip(own, shape, strict=True))
-        if is_coordinate:
-            found[title] = Variable(dimensions, _coordinate(first.tolist()))
-        elif whole.dtype.kind == "c":
-            for suffix, half in ("real", whole.real), ("imag", np.where(np.isnan(whole), np.nan, whole.imag)):
-                found[_unused(f"{title}_{suffix}", found)] = Variable((*grid, *dimensions), half, apart)
+        if own == (name,) and all(np.array_equal(x, first) for x in arrays.values()):  # a result's coordinate
+            found[title] = Variable((names.setdefault((name, *shape), title),), _coordinate(first.tolist()))
+            continue
+        if shape and not own:  # plain arrays of one shape share their dimensions
+            first_shape = first_shape or shape
+            wanted, apart = {(shape, k): f"{title}_{k}" for k in range(len(shape))}, shape != first_shape
         else:
-            found[title] = Variable((*grid, *dimensions), whole, apart)
+            wanted = {(x, size): f"{x}_index" if x == name else x for x, size in zip(own, shape, strict=True)}
+        for dimension, wish in wanted.items():
+            taken.add(names.setdefault(dimension, _unused(wish, taken)))
+        for suffix, array in _real_parts(whole).items():
+            taken.add(full := _unused(title + suffix, taken) if suffix else title)
+            found[full] = Variable((*grid, *(names[x] for x in wanted)), array, apart)
     return found | {failure: Variable(tuple(grid), failures.astype(str))}
+
+
+def _gathered(values: Sequence[Any]) -> dict[Any, dict[int, NDArray[Any]]]:
+    """Each part's arrays, by point. A part that is text or has more dimensions at some points is gathered twice."""
+    parts = defaultdict[Any, dict[int, NDArray[Any]]](dict)
+    for n, value in enumerate(values):
+        for name, part in _parts("", value):
+            array = np.asarray(part.values)
+            parts[name or "value", part.dimensions, part.apart, array.ndim, array.dtype.kind == "U"][n] = array
+    return parts
+
+
+def _real_parts(array: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    if array.dtype.kind != "c":
+        return {"": array}
+    return {"_real": array.real, "_imag": np.where(np.isnan(array), np.nan, array.imag)}
 
 
 def _parts(name: str, value: Any) -> Iterator[tuple[str, Variable]]:

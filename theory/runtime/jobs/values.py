@@ -58,7 +58,7 @@ def on_grid(arrays: Mapping[int, NDArray[Any]], grid: tuple[int, ...]) -> NDArra
     kind, shape = common_type(arrays.values()), tuple(map(max, zip(*{x.shape for x in arrays.values()}, strict=True)))
     whole = np.full((math.prod(grid), *shape), "" if kind.kind == "U" else np.nan, kind)
     for n, array in arrays.items():
-        whole[n, *(slice(size) for size in array.shape)] = array
+        whole[n, ...][tuple(map(slice, array.shape))] = array
     return whole.reshape(grid + shape)
 
 
