@@ -16,7 +16,7 @@ from theory.runtime import checks
 from theory.runtime.errors import SolverError
 from theory.runtime.io import archive, files
 from theory.runtime.io.figures import bare_figure
-from theory.runtime.io.output import Outputs, say
+from theory.runtime.io.output import Outputs
 from theory.runtime.io.tables import write_csv
 lazy from simulate.halting.experiments.cg import scaling_width
 lazy from simulate.halting.experiments.mnist import steady_eps
@@ -103,11 +103,13 @@ def _run(
         for title, (left, right) in zip(groups, figure.subplots(len(groups), 2, squeeze=False), strict=True):
             halting.plot_fluctuations(shown[title], left).set_title(title)
             halting.plot_accuracy(whole[title], right)
-            say(title, _verdict(shown[title]), "")
+            print(title, _verdict(shown[title]), sep="\n", end="\n\n")
         outputs.save_figure(figure)
     if asked.size > 1 and "step" in arguments and len(results) == len(groups):
-        say(halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), "")
-    say("Wrote " + ", ".join(map(str, [*outputs, trials, saved])))
+        print(
+            halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), sep="\n", end="\n\n"
+        )
+    print("Wrote", ", ".join(map(str, [*outputs, trials, saved])))
     if all(np.isnan(result.times).all() for result in results):
         raise SolverError("No run halted; try a smaller step, a larger eps or a larger --max-steps.")
 

@@ -10,7 +10,7 @@ from simulate.halting.statistics.moments import Moments
 from simulate.halting.statistics.universality import listed
 from theory.runtime.io import files
 from theory.runtime.io.figures import bare_figure
-from theory.runtime.io.output import Outputs, say
+from theory.runtime.io.output import Outputs
 from theory.runtime.io.tables import printable, table, write_csv
 lazy from simulate.plots.halting import SIZE  # Matplotlib then adds nothing to the peak memory of the bootstrap
 
@@ -40,11 +40,18 @@ def run(arguments: Namespace) -> None:
         names = ("mean", "sd", "skewness", "kurtosis")
         rows = [(name, getattr(moments, name), f"± {getattr(moments, name + '_error'):.2g}") for name in names]
         rows += [("unhalted", moments.unhalted, "")] if moments.unhalted else []
-        say(printable(f"File {sample.label}, {sample.settings['column']}"), table(("n", str(moments.n), ""), rows))
-        say("Kolmogorov-Smirnov distance: " + ", ".join(f"{name} {far:.3f}" for name, far in distances.items()), "")
+        print(
+            printable(f"File {sample.label}, {sample.settings['column']}"),
+            table(("n", str(moments.n), ""), rows),
+            sep="\n",
+        )
+        print(
+            "Kolmogorov-Smirnov distance: " + ", ".join(f"{name} {far:.3f}" for name, far in distances.items()),
+            end="\n\n",
+        )
     if test:
-        say(f"Across the {'groups' if arguments.by else 'files'}, {test.verdict}: {test.reason}")
-    say("Wrote " + ", ".join(map(str, outputs)))
+        print(f"Across the {'groups' if arguments.by else 'files'}, {test.verdict}: {test.reason}")
+    print("Wrote", ", ".join(map(str, outputs)))
 
 
 def _samples(arguments: Namespace) -> list[halting.HaltingTimes]:

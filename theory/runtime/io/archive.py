@@ -78,7 +78,8 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
     if value["kind"] not in kinds:
         raise ValueError(f"it holds a {value['kind']}, which another package's load opens")
     fields = {name: _decode(item, arrays, kinds) for name, item in value["fields"].items()}
-    return kinds[value["kind"]]()(**fields)
+    kind = kinds[value["kind"]]()
+    return getattr(kind, "_from_file", kind)(**fields)  # a file holds every field, even one that a caller may not give
 
 
 def check_kinds(value: Any) -> None:

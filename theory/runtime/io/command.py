@@ -1,6 +1,7 @@
 """What every command shares: its flags, its one-line errors and its exit codes. Importing this loads no NumPy."""
 
 import argparse
+import io
 import re
 import signal
 import sys
@@ -30,6 +31,8 @@ class Parser(argparse.ArgumentParser):
         Flags may set the default ``within``: a function of the arguments that gives a context for the command.
         """
         arguments = self.parse_args(argv)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # what it cannot encode, such as a file's name, is escaped
+            sys.stdout.reconfigure(errors="backslashreplace")
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as SLURM sends it at the time limit
         try:
             with arguments.within(arguments) if "within" in arguments else nullcontext():

@@ -1,7 +1,6 @@
-"""The files that a command writes, and the lines that it prints."""
+"""The files that a command writes."""
 
 import logging
-import sys
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -28,9 +27,3 @@ class Outputs(NamedTuple):
             with files.replacing(path) as file, rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
                 figure.savefig(file, format=path.suffix[1:], dpi=200)
             figure.set_layout_engine(None)  # the second file keeps the layout, which costs as much as the drawing
-
-
-def say(*lines: object) -> None:
-    """Print a line for each. What the terminal cannot encode is escaped, as Python does on stderr."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(map(str, lines)).encode(encoding, "backslashreplace").decode(encoding))

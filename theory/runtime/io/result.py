@@ -13,6 +13,7 @@ lazy import xarray
 from theory.runtime import checks
 from theory.runtime.io import archive
 from theory.runtime.io.files import PathLike
+from theory.runtime.io.tables import printable
 from theory.runtime.version import __version__
 
 
@@ -133,4 +134,4 @@ def _attribute(value: Any) -> str | int | float:
     """In a form that every version of netCDF holds, which leaves out truth values and integers over 32 bits."""
     if isinstance(value, Integral | np.bool_):
         return int(value) if abs(int(value)) < 2**31 else str(value)
-    return float(value) if isinstance(value, Real) else str(value)
+    return float(value) if isinstance(value, Real) else printable(str(value))
