@@ -17,6 +17,7 @@ def prediction(runs: Runs) -> dict[str, FloatArray]:
     Parameters
     ----------
     runs : Runs
+        A result of `descend` or `amp`.
 
     Returns
     -------

@@ -106,9 +106,7 @@ def _run(
             print(title, _verdict(shown[title]), sep="\n", end="\n\n")
         outputs.save_figure(figure)
     if asked.size > 1 and "step" in arguments and len(results) == len(groups):
-        print(
-            halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), sep="\n", end="\n\n"
-        )
+        print(halting.ScalingScan.of(np.array([one.settings["step"] for one in results]), results), end="\n\n")
     print("Wrote", ", ".join(map(str, [*outputs, trials, saved])))
     if all(np.isnan(result.times).all() for result in results):
         raise SolverError("No run halted; try a smaller step, a larger eps or a larger --max-steps.")

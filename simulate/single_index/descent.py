@@ -27,6 +27,7 @@ class Descents(Result):
     Attributes
     ----------
     N, steps, seed : int
+        The size, the most steps of a descent, and the seed that was given or drawn.
     alpha : float
         M/N, after M has been rounded.
     a0 : float or None
@@ -157,6 +158,7 @@ def descend(
     hessian : bool
         Also diagonalise the Hessian at the end; with ``steps=0``, at the random start.
     trials : int
+        The number of descents.
     seed : int, optional
         Left out, one is drawn and recorded in the result.
     n_jobs : int

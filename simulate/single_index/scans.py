@@ -25,6 +25,7 @@ class Scan(Result):
     Attributes
     ----------
     N, steps, trials, seed : int
+        As given to `scan`; the seed may have been drawn.
     a0 : float or None
         None for the plain loss.
     alpha : array

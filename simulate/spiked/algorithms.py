@@ -43,12 +43,15 @@ def descend(
     Parameters
     ----------
     model : SpikedMatrixTensor, MixedSpin or Instance
+        The law of the landscapes, or one landscape.
     optimizer : theory.Optimizer
+        The update rule.
     N : int
         The size, from 3 to 1e15. An Instance has its own.
     m0 : float, optional
         The signed overlap of the start. Left out, the start is uniform on the sphere.
     steps, trials : int
+        The number of updates in a run, and the number of runs.
     seed : int, optional
         Left out, one is drawn and recorded in the result.
     method : {"dense", "lazy"}, optional
@@ -133,12 +136,14 @@ def amp(
     Parameters
     ----------
     model : SpikedMatrixTensor, MixedSpin or Instance
+        The law of the landscapes, or one landscape.
     N : int
         The size, from 3 to 1e15. An Instance has its own.
     m0 : float, optional
         The signed overlap of the start; for "bayes", |m0| is also its squared length. Left out, the direction is
         uniform.
     steps, trials : int
+        The number of updates in a run, and the number of runs.
     estimator : {"bayes", "ml"}
         "ml" has σ = 1/√⟨B, B⟩. "bayes" needs P = Q and has σ = 1/(1 + A), where A + A² = ⟨B, B⟩, and so stays inside
         the sphere. At N = ∞ that A is the usual Q′(⟨x, x⟩), which at any finite N oscillates when the tensor is strong.

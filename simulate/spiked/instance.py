@@ -59,6 +59,7 @@ class Instance:
     Attributes
     ----------
     model : Model
+        The law of the landscape.
     tensors : tuple of PackedTensor
         The coefficients of −H for each order, in single precision.
     signal : array (N,) or None
@@ -89,6 +90,7 @@ class Instance:
         Parameters
         ----------
         model : SpikedMatrixTensor or MixedSpin
+            The law of the landscape.
         N : int
             The size, at least 3.
         seed : int, optional

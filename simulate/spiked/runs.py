@@ -24,14 +24,17 @@ class Runs(Result):
     Attributes
     ----------
     model : Model
+        The law of the landscape.
     algorithm : Optimizer or str
         The optimizer, or AMP's estimator.
     N, seed : int
+        The size, and the seed that was given or drawn.
     m0 : float or None
         The overlap of the start; None for a uniform start, or for a ``start``.
     start : array (N,) or None
         The user's own start.
     method : {"dense", "lazy"}
+        How the landscapes were held.
     t : array (n + 1,)
         The step number times the step size; for AMP, the step number.
     m : array (trials, n + 1)
@@ -43,6 +46,7 @@ class Runs(Result):
         H/N and T + ⟨x, f⟩, both on the full data.
     kept : array of int
         The steps between which C is known: all of them up to n = 200, then 201 evenly spaced.
+            The step from which the force of ``chi`` is on.
     C : array (trials, kept, kept)
         ⟨x_t, x_s⟩. In a table its times are ``t_kept`` and ``s``.
     response_from : int or None
@@ -89,19 +93,20 @@ class Runs(Result):
     def mean(self, name: str = "m") -> FloatArray:
         """The mean over the trials.
 
-        Parameters
-        ----------
-        name : {"m", "cosine", "energy", "mu", "chi", "C", "hessian"}
+        The observable.
+            Parameters
+            ----------
+            name : {"m", "cosine", "energy", "mu", "chi", "C", "hessian"}
 
-        Returns
-        -------
-        array
-            In the shape of one trial.
+            Returns
+            -------
+            array
+                In the shape of one trial.
 
-        Raises
-        ------
-        ValueError
-            If there is no such observable, or it was not measured.
+            Raises
+            ------
+            ValueError
+                If there is no such observable, or it was not measured.
         """
         return np.asarray(self._observable(name).mean(axis=0))
 

@@ -25,7 +25,9 @@ class DiscreteSolution(Result):
     Attributes
     ----------
     model : Model
+        The law of the landscape.
     optimizer : Optimizer
+        The update rule.
     m0 : float
         The overlap of the start.
     t : array (n + 1,)
@@ -138,7 +140,9 @@ def solve_discrete(
     Parameters
     ----------
     model : SpikedMatrixTensor or MixedSpin
+        The law of the landscape.
     optimizer : Optimizer
+        The update rule.
     m0 : float
         The signed overlap of the start, from −1 to 1.
     steps : int

@@ -151,6 +151,7 @@ class Spectrum(Result):
     Attributes
     ----------
     alpha : float
+        The number of samples per dimension.
     a0 : float or None
         None for the plain loss.
     lower_edge : float
@@ -186,6 +187,7 @@ def spectrum(law: Law, alpha: float | None = None, *, a0: float | None = None) -
     Parameters
     ----------
     law : Law
+        The pairs of labels and predictions.
     alpha : float, optional
         M/N. Left out, it is the law's.
     a0 : float, optional

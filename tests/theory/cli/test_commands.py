@@ -131,7 +131,12 @@ def test_bad_arguments_get_one_line_and_exit_code_2(command, tmp_path, capsys, l
 def test_formulas_are_arithmetic():
     assert schedule("1/4") == 0.25
     assert schedule("2^-t if 1 < t <= 3 else max(t, pi)")(2.0) == 0.25
-    assert schedule("1/(1 + exp(t))")(1e4) == 0
+    assert (
+        theory.solve_dmft(
+            theory.MixedSpin({2: 0.5}), temperature=schedule("1/(1 + exp(900 + t))"), t_max=1
+        ).temperature_at(1)
+        == 0
+    )
     for text in "t.real", "__import__('os')", "[t][0]", "9^9^9^9":
         with pytest.raises(ValueError, match="formula"):
             schedule(text)

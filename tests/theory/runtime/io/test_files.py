@@ -131,7 +131,7 @@ def test_a_failed_file_stays_out_even_if_the_block_goes_on(tmp_path):
 @pytest.mark.parametrize(
     ("main", "flags"),
     [
-        (phase_diagrams, "--no-dmft --points 3"),
+        (phase_diagrams, "--no-dmft"),
         (theory_main, "dmft --snr 2 --deltap 1 --t-max 1 --jobs 1"),
         (simulate, "amp --snr 2 --deltap 1 --N 10 --steps 2 --trials 2 --jobs 1"),
         (simulate, "cg --N 10 --trials 20 --jobs 1"),
