@@ -46,10 +46,10 @@ class Runs(Result):
         H/N and T + ⟨x, f⟩, both on the full data.
     kept : array of int
         The steps between which C is known: all of them up to n = 200, then 201 evenly spaced.
-            The step from which the force of ``chi`` is on.
     C : array (trials, kept, kept)
         ⟨x_t, x_s⟩. In a table its times are ``t_kept`` and ``s``.
     response_from : int or None
+        The step from which the force of ``chi`` is on.
     chi : array (trials, n + 1) or None
         The response at each step to a force that is on from step ``response_from``.
     hessian : array (trials, N − 1) or None
@@ -93,20 +93,20 @@ class Runs(Result):
     def mean(self, name: str = "m") -> FloatArray:
         """The mean over the trials.
 
-        The observable.
-            Parameters
-            ----------
-            name : {"m", "cosine", "energy", "mu", "chi", "C", "hessian"}
+        Parameters
+        ----------
+        name : {"m", "cosine", "energy", "mu", "chi", "C", "hessian"}
+            The observable.
 
-            Returns
-            -------
-            array
-                In the shape of one trial.
+        Returns
+        -------
+        array
+            In the shape of one trial.
 
-            Raises
-            ------
-            ValueError
-                If there is no such observable, or it was not measured.
+        Raises
+        ------
+        ValueError
+            If there is no such observable, or it was not measured.
         """
         return np.asarray(self._observable(name).mean(axis=0))
 
