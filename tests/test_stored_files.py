@@ -1,4 +1,4 @@
-"""The files in references/format_1 stand for those that users hold. They are never written again."""
+"""The files in references/format_* stand for those that users hold. They are never written again."""
 
 import json
 import shutil
@@ -37,7 +37,9 @@ def assert_holds(opened, stored, arrays, stored_arrays):
         assert json.dumps(opened) == json.dumps(stored)
 
 
-@pytest.mark.parametrize(("package", "name"), FILES)
+@pytest.mark.parametrize(
+    ("package", "name"), [*FILES, *((simulate, f"../format_2/{name}") for name in ("deep_fall", "discrete", "runs"))]
+)
 def test_a_stored_file_opens_whole(package, name):
     path, arrays = FOLDER / f"{name}.npz", {}
     description = archive.encode(package.load(path), arrays)
