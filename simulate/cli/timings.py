@@ -65,4 +65,5 @@ def _samples(arguments: Namespace) -> list[halting.HaltingTimes]:
 
 
 def _key(text: str) -> str | int:
-    return int(text) if text.isdecimal() else text
+    """Digits give a position, and name=200 the column that is named 200."""
+    return int(text) if text.isdecimal() else text.removeprefix("name=")

@@ -3,14 +3,14 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from statistics import mode
 
 HEAD = 2000  # rows that show the layout; the others are never held in memory
-UNIT = r"(?i:[mnuµμ]?s(?:ecs?)?|(?:milli|micro|nano)?se(?:conds?|kunden)|mins?|minutes?|h|hours?)"
+UNIT = r"(?i:[mnuµμ]?s(?:ecs?)?|(?:milli|micro|nano)?se(?:conds?|kunden)|mins?|minutes?|h|hrs?|hours?|days?)"
 NUMBER = rf"[-+−]?[.,]?\d[\d.,'’\xa0\u202f]*(?:[eE][-+]?\d+)?(?: ?{UNIT})?"
-MISSING = r"(?i:nan|#?n/?a|<na>|null|none)"
-FAILED = r"(?i:-?inf(inity)?|[-–—?]+|#+|#.+[!?]|#nv|missing|timed?[- ]?out|error|fail(ed)?)"
+MISSING = r"(?i:nan|nat|#?n/?a|<na>|null|none)"
+FAILED = r"(?i:-?inf(inity)?|[-–—?.]+|#+|#.+[!?]|#nv|missing|timed?[- ]?out|error|fail(ed)?|dnf|[tm]le|oom)"
 DATE = r"\d+[-/. ]\w+[-/. ]\d{4}|\d{4}[-/]\d"
 WORD = rf'(?!(?:{NUMBER}|{MISSING})(?!\S))[^\s"]\S*'
 PAIR = r"(?<!\S)(\d[\d.]*),(\d+(?:e[-+]?\d+|[a-z]+)?|\d{3}(?:,\d{3})*(?:\.\d+)?)(?!\S)"  # 0,36 or 1,234.5
@@ -20,41 +20,50 @@ is_reading = re.compile(rf"(?!{DATE})[-+−<>~]? ?[.,]?\d.*|.* \d+[.,]\d+|{MISSI
 is_comment = re.compile(r"\s*(##?|#{5,})( |\s*$)").match  # but not #metoo, or a spreadsheet's #N/A or ####
 
 type Row = tuple[int, list[str]]  # the number of its line, and its cells
+type Rows = Iterator[Row]
 type Test = Callable[[str], object]
 type Split = str | re.Pattern[str]  # the mark between cells, or the pattern of a cell between spaces
 
 
-def read_sheet(file: Iterator[str], decimal: str | None, wanted: Test) -> tuple[list[str], Iterator[Row], Split]:
-    """The name of each column, or "", and the rows of data. A ``wanted`` name tells the header from a title."""
+def read_sheet(file: Iterator[str], decimal: str | None, wanted: Test, sure: bool) -> tuple[list[str], Rows, Split]:
+    """The name of each column, or "", and the rows. A ``wanted`` name marks the header; the user's own is ``sure``."""
     lines = list(islice(file, HEAD))
     if "\0" in "".join(lines[:1]):
         raise ValueError("it is not UTF-8 text; save it as CSV UTF-8")
     if re.match(r'\s*(\{\s*["}]|\[\s*([-\d"\[\]{]|null|NaN))', "".join(lines)):
         raise ValueError("it is JSON; write its times as CSV, or give them to HaltingTimes.measured")
-    split = _split(["" if is_comment(line) else line.strip(" \n") for line in lines], decimal, wanted)
-    rows = _rows(("" if is_comment(line) or line.isspace() else line for line in chain(lines, file)), split)
-    top = list(islice(rows, HEAD))
+    split = _split(["" if is_comment(line) else line.strip(" \n") for line in lines], decimal)
+    rows = _rows(("" if is_comment(x) or (x.isspace() and split != "\t") else x for x in chain(lines, file)), split)
+    read = list(islice(rows, HEAD))
+    top = [(line, cells) for line, cells in read if any(cells) or cells == [""]]
     table = [cells for _, cells in top]
     low = table[len(table) // 2 :]  # clear of the titles
     width = mode(map(len, low)) if top else 0
     numeric = {n for n in range(width) for part in (low, table) if mostly(is_reading, (x[n] for x in part if x[n:]))}
     if not numeric:
         raise ValueError(f"no column holds numbers, down to line {top[-1][0]}" if top else "the file is empty")
-    names, first = _header(table, width, numeric, wanted)
+    names, first = _header(top, width, numeric, wanted)
+    start = top[first - 1][0] + 1 if sum(map(bool, names)) > 1 else top[first][0]
     notes = [line.lstrip("# ") for line in lines[: top[first][0]] if is_comment(line) and line.strip("# \n")]
     names = names or next((cells for _, cells in _rows(notes[-1:], split)), [])  # as numpy.savetxt writes them
-    names = _aligned([name.removeprefix("#") for name in names], low, width, split)
+    names = _aligned([x.removeprefix("#") for x in names], low, split, decimal, sure and any(map(wanted, names)))
     hashtags = any(names) and not any(map(is_comment, lines)) and not any(is_number(cells[0]) for cells in table)
+    labelled = any(labels([cells[n] for cells in table[first:] if cells[n:]]) for n in range(width))
 
-    def data() -> Iterator[Row]:
-        for line, cells in chain(top[first:], rows):
+    def data() -> Rows:
+        empty: list[Row] = []  # rows of bare marks: pandas's NaN between rows of numbers, and elsewhere a gap
+        for line, cells in dropwhile(lambda row: row[0] < start, chain(read, rows)):
+            if cells[1:] and not any(cells):
+                empty += [] if labelled else [(line, [""] * len(names))]
+                continue
             if cells[0].startswith("#") and not hashtags and not is_reading(cells[0]):
                 raise ValueError(f"line {line} may be data or a comment; remove its #, or put a space after it")
             if len(cells) != len(names):  # between spaces, only the first cell keeps its place for sure
                 if any(cells[len(names) :]) if isinstance(split, str) else numeric != {0}:
                     raise ValueError(f"line {line} has {len(cells)} cells, where the table has {len(names)}")
                 cells += ["(no cell)"] * (len(names) - len(cells))
-            yield line, cells
+            yield from (*empty, (line, cells))
+            empty.clear()
 
     return names, data(), split
 
@@ -69,17 +78,17 @@ def counts(cells: list[str]) -> bool:
     return len(numbers) > 2 and any(numbers == [str(n + start) for n in range(len(numbers))] for start in (0, 1))
 
 
-def _rising(cells: list[str]) -> bool:
-    return all(map(str.isdecimal, cells)) and cells == sorted(set(cells), key=int)
+def labels(cells: list[str]) -> bool:
+    return counts(cells) or mostly(lambda cell: not is_reading(cell), cells)
 
 
-def _split(lines: list[str], decimal: str | None, wanted: Test) -> Split:
+def _split(lines: list[str], decimal: str | None) -> Split:
     """The first mark that sets a number apart in most lines; failing that, spaces."""
     filled = [line for line in lines if re.search(r"\d", line)]
     for mark in "\t;|,":
         rows = [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in filled]
         apart = [row for row in rows if row[1:] and any(is_number(x) or is_missing(x) for x in map(str.strip, row))]
-        if 2 * len(apart) > len(rows) and not (mark == "," and _within_numbers(lines, filled, decimal, wanted)):
+        if 2 * len(apart) > len(rows) and not (mark == "," and _within_numbers(lines, filled, decimal)):
             return mark
     unit = rf"[\d.,]+ {UNIT}(?!\S)|" if mostly(re.compile(rf"\d {UNIT}(?!\S)").search, filled) else ""
     words, phrases = (re.compile(rf'"[^"]*"|{unit}{x}[^ \t\n]+(?: \(\w+\))?') for x in ("", f"{WORD}(?: +{WORD})*|"))
@@ -88,26 +97,23 @@ def _split(lines: list[str], decimal: str | None, wanted: Test) -> Split:
     return even if mode(widths[even]) > 1 else "\x1f"  # a mark that no text holds, for a single column
 
 
-def _within_numbers(lines: list[str], filled: list[str], decimal: str | None, wanted: Test) -> bool:
+def _within_numbers(lines: list[str], filled: list[str], decimal: str | None) -> bool:
     """Whether the comma in a line such as 0,36 is part of a number."""
     pairs = [pair for line in filled if (pair := re.search(PAIR, line)) and "," not in re.sub(PAIR, "", line)]
     at = lines.index(pairs[0].string) if pairs else 0
-    above, wholes = next(filter(None, reversed(lines[:at])), ""), [pair[1] for pair in pairs]
-    if 2 * len(pairs) <= len(filled) or re.search(",(?! )", above):
-        return False
+    if 2 * len(pairs) <= len(filled) or re.search(",(?! )", next(filter(None, reversed(lines[:at])), "")):
+        return False  # as under a header of two names
     plain = [words for line in filled if "," not in line and len(words := line.split()) == len(lines[at].split())]
     if any(map(is_number, chain(*plain))) or any(re.match(r"0\d", pair[2]) for pair in pairs):
         return True
-    if decimal or counts(wholes):
+    if decimal or counts([pair[1] for pair in pairs]):
         return decimal == ","
-    if above and ("," not in above or wanted(above)) and not _rising(wholes):
-        return True  # under a single name; labels of rows would rise
     fix = 'give decimal="," (--decimal ,) for one, or decimal="." for two'
     raise ValueError(f"line {at + 1}: {lines[at]!r} may be one number or two; {fix}")
 
 
-def _rows(lines: Iterable[str], split: Split) -> Iterator[Row]:
-    """Those that are not blank. A line of "" is not: pandas writes it for NaN in a single column."""
+def _rows(lines: Iterable[str], split: Split) -> Rows:
+    """Those that have cells, as a line of "" has: pandas writes it for NaN in a single column."""
     if not isinstance(split, str):
         for line, text in enumerate(lines, 1):
             if cells := split.findall(text.partition(" # ")[0]):  # a header would be one phrase
@@ -117,42 +123,50 @@ def _rows(lines: Iterable[str], split: Split) -> Iterator[Row]:
     for cells in reader:
         if reader.line_num > line and re.search(rf"\n(.*[{split}])? *{NUMBER} *([{split}\n]|$)", max(cells, key=len)):
             raise ValueError(f"line {line}: a quotation mark opens here and takes in the rows below")
-        if any(cells := list(map(str.strip, cells))) or (cells and split == "\x1f"):
+        if any(cells := list(map(str.strip, cells))) or cells[1:] or (cells and split == "\x1f"):
             yield line, cells
         line = reader.line_num + 1
 
 
-def _header(rows: list[list[str]], width: int, numeric: set[int], wanted: Test) -> tuple[list[str], int]:
-    """The row of text above the numbers that has a wanted name, or else the last one; and where the data begin."""
+def _header(top: list[Row], width: int, numeric: set[int], wanted: Test) -> tuple[list[str], int]:
+    """The row above the data that has a wanted name, or else the fullest row of text; and where the data begin."""
 
-    def where(test: Test, cells: list[str]) -> set[int]:
-        return {n for n, cell in enumerate(cells) if cell and test(cell)}
+    def where(test: Test, *rows: list[str]) -> set[int]:
+        return {n for cells in rows for n, cell in enumerate(cells) if cell and test(cell)}
 
-    numbered = list(map(str, range(width)))  # pandas's names for columns that have none; it writes floats as 2.0
-    if rows[1:] and rows[0] in (numbered, ["", *numbered[:-1]]) and not (rows[0][0] and counts([x[0] for x in rows])):
-        if rows[0][0] and numeric <= set().union(*(where(str.isdecimal, row) for row in rows[1:])):
-            raise ValueError("its first line may be data, or pandas's header for columns without names; name them")
-        return rows[0], 1
-    upper = [[""] * (len(row) == width - 1) + row for row in rows[: len(rows) // 2 + 1]]
-    text = [n for n, row in enumerate(upper) if where(bool, row) & numeric - where(is_reading, row)]
+    rows = [cells for _, cells in top]
+    upper = [[""] * (width - len(row)) + row for row in rows[: len(rows) // 2 + 1]]
+    text = [n for n, row in enumerate(upper) if where(bool, row, rows[n]) & numeric - where(is_reading, row, rows[n])]
     heads = [n for n in text if not where(is_number, rows[n])]
     named = [n for n in heads if where(wanted, rows[n]) and (len(rows[n]) >= width or n + 1 not in heads)]
     usual = [n for n, row in enumerate(rows) if len(row) >= width and set() < where(is_number, row) <= numeric]
     first = next((n for n in usual if width == 1 or n > min(named, default=-1)), len(rows) - 1)  # past any settings
-    if above := [n for n in named if n < first] or [n for n in heads if n < first]:
-        if rows[above[-1] + 1] == [""] and not named:
-            raise ValueError('the "" below its heading may be a gap or a missing time; delete it, or give column=')
+    if above := [n for n in named if n < first]:
         return rows[above[-1]], above[-1] + 1
+    above, row, below = [n for n in heads if n < first], rows[first], rows[first + 1 :]
+    if below and not any(where(bool, rows[n]) >= numeric - {0} for n in above):  # the names may be numbers
+        numbered, whole = list(map(str, range(width))), where(str.isdecimal, row) - where(str.isdecimal, *below)
+        pandas = row in (numbered, ["", *numbered[:-1]]) and not counts([x[0] for x in rows if row[0]])
+        if (pandas and (whole or not row[0])) or where(wanted, row) & numeric or (0 in numeric and labels(row[:1])):
+            return row, first + 1
+        if pandas or first in text or len(whole) > 1 or (not row[0] and all(x[0] for x in below)):
+            raise ValueError(f'line {top[first][0]} may be data or a header; add one, or give a name, as column="200"')
+    if above and rows[above[-1] + 1] == [""]:
+        raise ValueError('the "" below its heading may be a gap or a missing time; delete it, or give column=')
+    if above := [n for n in above if not where(is_number, *rows[n : above[-1]])]:
+        at = max(above, key=lambda n: (sum(map(bool, rows[n])), top[n + 1][0] == top[n][0] + 1, width == 1 and n))
+        return rows[at], at + 1  # the first of equals, since "bob,slow" is a run; in one column it would be a title
     filled = (where(is_reading if len(row) >= width else is_number, row) & numeric or row == [""] for row in rows)
     return [], next((n for n, found in enumerate(filled) if found), 0)
 
 
-def _aligned(names: list[str], rows: list[list[str]], width: int, split: Split) -> list[str]:
+def _aligned(names: list[str], rows: list[list[str]], split: Split, decimal: str | None, sure: bool) -> list[str]:
     """A name for each column. R and pandas may write none over the labels of the rows."""
-    labels = [cells[0] for cells in rows if not is_number(cells[0]) or cells[0].isdecimal()]
-    labelled = len(set(labels)) == len(rows) and (width > 2 or _rising(labels) or not any(map(is_number, labels)))
-    torn = split == "," and any(re.search(r"^\D.*,\d+,\d+(,|$)|,0\d+(,|$)", ",".join(x)) for x in rows)  # cat,0,36
+    short, text = (width := mode(map(len, rows))) - len(names), "\n".join(map(",".join, rows))
+    keys = {tuple(x[:short]) for x in rows if all(not is_number(cell) or cell.isdecimal() for cell in x[:short])}
+    fits = sure or (short == 1 and (width > 2 or labels([x[0] for x in rows])))  # else it may be a title
+    torn = split == "," and decimal != "." and re.search(r"(?m)^\D.*,\d+,\d+(,|$)|,0\d+(,|$)", text)  # cat,0,36
     beyond = any(any(cells[len(names) - (names[-1:] == [""]) :]) for cells in rows)  # a mark may end each line
-    if len(names) == width - 1 and beyond and labelled and not torn:
-        return ["", *names]
+    if short > 0 and fits and beyond and len(keys) == len(rows) and (not torn or re.search(r"\d\.\d", text)):
+        return [""] * short + names
     return names if len(names) == width or (isinstance(split, str) and names and not beyond) else [""] * width

@@ -37,6 +37,13 @@ def test_the_command_prints_the_moments_and_keeps_names_as_text(tmp_path, capsys
     assert main(["timings", str(tmp_path / "absent.txt"), "--out", str(tmp_path)]) == 2
 
 
+def test_the_command_tells_a_position_from_a_name_that_is_a_number(tmp_path, capsys):
+    (path := tmp_path / "sizes.csv").write_text("trial,3,200\n0,1,10\n1,2,30\n2,6,20\n")
+    for column, name in ("3", "200"), ("name=3", "3"):
+        assert main(["timings", str(path), "--column", column, "--out", str(tmp_path)]) == 0
+        assert f"File sizes.csv, {name}\n" in capsys.readouterr().out
+
+
 def test_the_commands_suit_the_step_to_the_batch_and_name_the_eps_that_was_given(tmp_path, capsys, monkeypatch):
     assert main(["qr", "--eps", "1e-200", "--out", str(tmp_path)]) == 2
     assert "1e-200" in capsys.readouterr().err

@@ -3,6 +3,7 @@ import os
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,8 +96,8 @@ def test_what_a_spreadsheet_writes_is_read_back(tmp_path_factory, times, separat
         ("Wartezeit, Tage\n0,45\n0,5\n1,25\n0,74", "line 2.*one number or two"),
         ("query,time\na,0.45\nb,0.55\nc,0.74\n,1.74", "line 5 alone has no label"),
         ("a;0,45\nb;0,55\nc;0,74\nSumme;1,74", "line 4 has the label"),
-        ("a,0.45\nb,0.55\nc,0.74\nTotal,1.74\nCount,3", "line 5 has the label"),
-        ("a,0.45\nb,0.55\nc,0.74\nMean,9\nSD,0.147", "line 5 has the label"),
+        ("a,0.45\nb,0.55\nc,0.74\nTotal,1.74\nCount,3", "line 4 has the label"),
+        ("a,0.45\nb,0.55\nc,0.74\nMean,9\nSD,0.147", "line 4 has the label"),
         ("time,query\n9,Grand total\n0.45,a\n0.55,b", "line 2 has the label"),
         ("run,time\n1,0.4\n2,0.5\nmean,0.45\n3,0.6\n4,0.9", "line 4 has the label 'mean'"),
         ("name,time\nf,4\nf,6\nf_mean,5\ng,7\ng,9", "line 4 has the label 'f_mean'"),
@@ -115,7 +116,19 @@ def test_what_a_spreadsheet_writes_is_read_back(tmp_path_factory, times, separat
         ("time\n3\n4".encode("utf-16").decode("latin-1"), "UTF-8"),
         ("time\noops\n0.45\n0.55\n0.74", "line 2: 'oops'"),
         ("elapsed time (s)\noops\n0.45\n0.55\n0.74", "line 2: 'oops'"),
-        ("0\n12\n15\n11\n", "first line may be data"),
+        ("0\n12\n15\n11\n", "line 1 may be data or a header"),
+        ("N,solve\n100,0.5\n200,slow\n400,slow\n800,slow\n", r"1 \(N\), 2 \(solve\).*column="),
+        ("100;0.5\n200;slow\n400;slow\n800;stuck\n", "columns 1 .*, 2 .*column="),
+        ("N,steps\n10,1\n20,2\n40,3\n", r"1 \(N\), 2 \(steps\).*column="),
+        ("steps,N\n1,10\n2,20\n3,40\n", r"1 \(steps\), 2 \(N\).*column="),
+        ("time,value\n1700000000,0.5\n1700000001,0.7\n1700000005,0.9", "column="),
+        ("name,t\nbob,DNF\nal,0.7\njo,0.9\nx,1.1", "line 2: 'DNF'"),
+        ("name,T\nbob,.\nal,0.7\njo,0.9\nx,1.1", "line 2: '.'"),
+        ("Report\nname,T\nbob,slow\nal,ill\njo,0.9\nx,1.1\ny,2\nz,3", "line 3: 'slow'"),
+        ("name,T\nbob,NaN\nal,slow\njo,0.9\nx,1.1\ny,2", "line 3: 'slow'"),
+        ("100,200\n0.5,0.25\n0.7,0.35\n0.9,0.45", "line 1 may be data or a header.*column="),
+        (",100\n0,0.5\n1,0.7\n2,0.9", "line 1 may be data or a header.*column="),
+        ("time\n3,51\n1,63\n0,45\n2,17", "one number or two.*decimal="),
     ],
 )
 def test_a_doubtful_file_gets_a_message_with_the_line_or_the_cause(read, text, cause):
@@ -138,7 +151,7 @@ def test_a_query_or_a_name_is_no_summary(read, labels):
     assert read("1\n2\n3\n6") == [1, 2, 3, 6]
 
 
-@pytest.mark.parametrize("missing", ["NaN", "NA", "null", "#N/A", '""'])
+@pytest.mark.parametrize("missing", ["NaN", "NaT", "NA", "null", "#N/A", '""'])
 @pytest.mark.parametrize("layout", ["{}", "a,{}", "{}\tword", "word {}"])
 def test_a_missing_time_is_an_unhalted_run(read, layout, missing):
     rows = "\n".join(layout.format(cell) for cell in (missing, 0.5, missing, 1.5, 2.5, missing))
@@ -146,6 +159,96 @@ def test_a_missing_time_is_an_unhalted_run(read, layout, missing):
     np.testing.assert_array_equal(read(layout.format("time") + "\n" + rows, column="time"), expected)
     if missing != '""':
         np.testing.assert_array_equal(read(rows), expected)
+
+
+@pytest.mark.parametrize("index", [list("abcde"), range(5)])
+@pytest.mark.parametrize(
+    "summary", [pd.DataFrame.describe, lambda e: e.agg(["sum", "mean", "var"]), lambda e: e.agg(["min", "max"])]
+)
+def test_what_pandas_appends_as_a_summary_is_refused_by_its_first_row(read, index, summary):
+    runs = pd.DataFrame({"time": TIMES}, index=index)
+    with pytest.raises(ValueError, match=f"line 7 has the label '{summary(runs).index[0]}'"):
+        read(pd.concat([runs, summary(runs)]).to_csv())
+
+
+@pytest.mark.parametrize("below", ["", "Outliers,0\nSkipped,2"])
+@pytest.mark.parametrize(
+    "label", ["All", "Gesamtergebnis", "Total runtime", "Mean RT (ms)", "Grand Total", "Total", "Average of all runs"]
+)
+def test_a_summary_is_told_by_its_label(read, label, below):
+    for names in "abcd", "abab":
+        rows = "".join(map("{},{}\n".format, names, (1.5, 2.5, 1, 2), strict=True))
+        with pytest.raises(ValueError, match=f"line 6 has the label '{label[:7]}"):
+            read(f"name,time\n{rows}{label},7\n{below}")
+
+
+@given(st.lists(st.sampled_from(["mean", "knn", "median", "total", "All"]), min_size=1, max_size=3), st.booleans())
+def test_a_label_that_recurs_is_a_category(tmp_path_factory, methods, in_blocks):
+    path, methods = tmp_path_factory.getbasetemp() / "methods.csv", sorted(methods * 2) if in_blocks else methods * 2
+    path.write_text("method,time\n" + "".join(f"{method},{n}.5\n" for n, method in enumerate(methods)))
+    assert halting.read_timings(path).times.tolist() == [n + 0.5 for n in range(len(methods))]
+
+
+def test_a_summary_of_each_group_is_no_category(read):
+    for rows in "a,7\nb,2\nMean,3\nc,4\nd,5\nMean,6", "a,1\na,2\nTotal,3\nb,4\nb,5\nTotal,9":
+        with pytest.raises(ValueError, match="has the label"):
+            read(rows)
+
+
+def test_an_empty_cell_in_the_last_row_is_no_total(read):
+    assert read("A,B\n0.5,0.3\n0.6,0.1\n0.8,", column="A") == read("time,note\n0.5,a\n0.6,b\n0.8,") == [0.5, 0.6, 0.8]
+    assert read("A,B\n0.5,0.3\n0.6,0.1\n,0.8", column="B") == [0.3, 0.1, 0.8]
+
+
+@pytest.mark.parametrize("other", ["response_ms", "solveMs", "wall (s)", "cputime", "elapsed_total", "minutes"])
+def test_a_column_named_time_is_not_taken_beside_another_time(read, other):
+    with pytest.raises(ValueError, match="column="):
+        read(f"time,{other}\n12,0.5\n15,0.7\n19,0.9")
+
+
+@pytest.mark.parametrize("other", ["h", "items", "timestamp", "sentiment", "steps"])
+def test_a_column_named_time_is_taken_beside_parameters(read, other):
+    assert read(f"time,{other}\n12,0.5\n15,0.7\n19,0.9") == [12, 15, 19]
+
+
+def test_names_may_be_numbers(read):
+    sizes = pd.DataFrame({100: TIMES[::-1], 200: TIMES})
+    pivot = sizes.rename_axis("trial").to_csv()
+    for text in pivot, "Report\n" + pivot, sizes.to_csv(), sizes.to_csv(index=False):
+        assert read(text, column="200") == TIMES
+    assert read(pivot, column=3) == read("Report,,\n" + pivot, column=3) == TIMES
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_row_of_empty_cells_is_a_missing_time_between_rows_of_numbers(read, separator):
+    runs = pd.DataFrame({"size": [None, 7, None, None, 9, 3], "time": [None, 0.5, None, None, 0.7, 1.2]})
+    text = runs.to_csv(index=False, sep=separator)
+    np.testing.assert_array_equal(read(text), runs["time"])
+    np.testing.assert_array_equal(read(text + f"{separator}\n" * 2), runs["time"])
+
+
+def test_a_blank_row_is_a_gap(read):
+    for text in "time\n1.5\n\n2\n \t\n3\n\n", "q,time\na,1.5\n,\nb,2\nc,3", "run,time\n1,1.5\n,\n2,2\n3,3":
+        assert read(text) == [1.5, 2, 3]
+    assert read("Report,\n,\n7,1.5\n\n9,2\n4,3", column=2) == [1.5, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [("Unit", "ms/op", "us/op"), ("unit", "hr", "min"), ("timeUnit", "d", "wk"), ("scale", "ms", "s")],
+)
+def test_units_are_never_mixed(read, name, one, other):
+    assert read(f"{name},n,Score\n{one},1,1.5\n{other},1,NA\n{one},1,2.5", column="Score")[::2] == [1.5, 2.5]
+    with pytest.raises(ValueError, match=r"line 3: the unit.*by="):
+        read(f"{name},n,Score\n{one},1,1.5\n{other},1,250\n{one},1,2.5", column="Score")
+
+
+@pytest.mark.parametrize("separator", ",\t ")
+@pytest.mark.parametrize("columns", [["time"], ["age", "time"]])
+@pytest.mark.parametrize("index", [[3, 1, 2, 0, 4], [list("aabbc"), [0, 1, 0, 1, 0]], [[7] * 5, [8] * 5, [*range(5)]]])
+def test_a_header_may_be_short_of_the_labels_of_its_rows(read, separator, columns, index):
+    runs = pd.DataFrame({"age": [30, 31, 33, 35, 37], "time": TIMES}, index=index)[columns]
+    assert read(runs.to_csv(index_label=False, sep=separator), column="time") == TIMES
 
 
 def test_the_layouts_of_common_programs(read):
@@ -208,6 +311,7 @@ def test_our_own_samples_are_read_back_and_never_pooled(tmp_path):
 
 
 def test_what_lies_far_down_a_file_counts(read):
+    assert read("time,note\n" + "7,\n" * 2500 + "8,late")[-1] == 8
     assert read("w;time\n" + "a;7\n" * 2500 + "b;1,5")[-1] == 1.5
     for text, cause in ("1.125\n" * 2500 + "850", "thousands"), ("a,7\n" * 2500 + "Total,9", "line 2501"):
         with pytest.raises(ValueError, match=cause):
