@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -79,8 +78,8 @@ def experiment(
     Raises
     ------
     ValueError
-        If an argument is out of range, the algorithm yields anything else, the functions or the settings hold a
-        generator of their own, or a trial changes an array among the functions' global or closed-over variables.
+        If an argument is out of range, the algorithm yields anything else, or a trial advances a
+        generator or changes an array that other trials get too.
 
     Examples
     --------
@@ -97,14 +96,8 @@ def experiment(
     key, workers = checked_key(key, store), Workers(n_jobs=n_jobs, store=store, progress=progress)
     if not isinstance(label, str | None):
         raise ValueError(f"label must be text, not {checks.shown(label)}.")
-    copies = Copies((algorithm, ensemble, settings), hashed=store is not None)
-    if copies.streams:
-        parts = {"algorithm": algorithm, "ensemble": ensemble}.items(), settings.items()
-        holder = next(name for name, part in chain(*parts) if Copies(part).streams)
-        raise ValueError(
-            f"{holder} holds a generator or an iterator, whose draws the trials would share. Draw from the rng that "
-            "the ensemble gets, and hand that to the algorithm in the problem."
-        )
+    parts = ("algorithm", algorithm), ("ensemble", ensemble), *settings.items()
+    copies = [Copies(name, part, hashed=store is not None) for name, part in parts]
     numbers = {name: x for name, x in settings.items() if isinstance(x, Real)}
     words = [_name(ensemble), *(f"{name} {_written(value)}" for name, value in numbers.items())]
     result = Experiment(
@@ -153,25 +146,31 @@ class _Trial:
 
     copied: bool | None = None  # until the first trial here finds out, by drawing its problem twice
 
-    def __call__(self, rng: np.random.Generator, limits: Limits, functions: tuple[Copies, str | None]) -> FloatArray:
+    def __call__(
+        self, rng: np.random.Generator, limits: Limits, functions: tuple[list[Copies], str | None]
+    ) -> FloatArray:
         """The key beside the functions only tells stored trials apart."""
         copies, twin = functions[0], copy.deepcopy(rng) if self.copied is None else rng
-        algorithm, ensemble, options = copies.copy()
+        memo: dict[int, Any] = {}  # one for all, since the two functions may be methods of one object
+        options = {part.name: part.copy(memo) for part in copies}
+        algorithm, ensemble = options.pop("algorithm"), options.pop("ensemble")
         problem = ensemble(rng)
         if self.copied is None:
             parts = _changeable(problem, rng)
-            self.copied = bool(parts) and not parts.keys().isdisjoint(_changeable(copies.copy()[1](twin), twin))
+            self.copied = bool(parts) and not parts.keys().isdisjoint(_changeable(copies[1].copy({})(twin), twin))
         states = algorithm(copy.deepcopy(problem, _uncopied(problem, rng)) if self.copied else problem, **options)
         if not isinstance(states, Iterable):
             raise ValueError(f"algorithm must yield its stopping criterion at every step; it returned {states!r}.")
         found = first_passages(_Steps(iter(states)), limits)
-        copies.check()
+        for part in copies:
+            part.check()
         return found
 
 
 def _uncopied(problem: Any, rng: np.random.Generator) -> dict[int, Any]:
-    """The memo with which deepcopy leaves the trial's generator alone, and whatever has no copy."""
-    return {id(part): part for part in (rng, *Copies(problem).shared)}
+    """The memo with which deepcopy leaves generators alone, and whatever has no copy."""
+    copies = Copies("problem", problem)
+    return copies.memo | {id(rng): rng, id(copies): copies}  # the last keeps the ids in use
 
 
 def _changeable(problem: Any, rng: np.random.Generator) -> dict[int, Any]:

@@ -1,6 +1,7 @@
 """What every result can do: be saved, and become a Dataset or a table."""
 
 import dataclasses
+from collections.abc import Mapping
 from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ class Variable(NamedTuple):
     dimensions: tuple[str, ...]
     values: ArrayLike
     apart: bool = False  # its dimensions would multiply the rows of the table, so it joins that only by name
+    filled: Mapping[tuple[str, ...], ArrayLike] = frozendict()  # masks, by their dimensions: False where it is padding
 
 
 class Result:
@@ -100,8 +102,11 @@ class Result:
         data = self._dataset(variables)
         options = [str(name) for name in data.data_vars]
         chosen = [checks.choice("Each name", name, options) for name in names]
-        data = data[chosen or [name for name in options if not variables[name].apart]]
+        chosen = chosen or [name for name in options if not variables[name].apart]
+        data = data[chosen]
         table = data.to_dataframe().reset_index() if data.sizes else data.expand_dims("row").to_dataframe()
+        if masks := [mask for name in chosen for mask in variables[name].filled.items()]:
+            table = table[_filled_rows(masks, dict(data.sizes))].reset_index(drop=True)
         table.attrs = data.attrs
         return table
 
@@ -124,6 +129,15 @@ class Result:
             {name: (x.dimensions, np.array(x.values)) for name, x in variables.items()},
             attrs={name: _attribute(x) for name, x in settings.items()} | {"spiked_dmft_version": __version__},
         )
+
+
+def _filled_rows(masks: list[tuple[tuple[str, ...], ArrayLike]], sizes: dict[Any, int]) -> ArrayLike:
+    """A row counts if along each of its dimensions some variable reaches it."""
+    reached: dict[tuple[str, ...], Any] = {}
+    for dimensions, mask in masks:
+        whole = xarray.Variable(dimensions, mask).set_dims(sizes).values  # type: ignore[no-untyped-call]
+        reached[dimensions] = reached.get(dimensions, False) | whole
+    return np.all(list(reached.values()), axis=0).ravel()
 
 
 def _is_number(value: Any) -> bool:

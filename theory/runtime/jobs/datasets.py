@@ -1,8 +1,9 @@
 """The variables of a sweep's Dataset, from whatever its points returned, in types that netCDF holds."""
 
+import re
 import reprlib
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
@@ -11,35 +12,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.runtime.io.result import Result, Variable
-from theory.runtime.jobs.values import as_array, is_missing, on_grid, parts_of, written
+from theory.runtime.jobs.values import as_array, is_missing, on_grid, parts_of, plain, written
 
 _BRIEF = reprlib.Repr(maxother=500, maxlist=20, maxdict=20)
 
 
 def variables(grid: Mapping[str, Sequence[Any]], values: Sequence[Any], failures: NDArray[Any]) -> dict[str, Variable]:
     """A coordinate for each axis, a variable for each part of the values, and the failures."""
-    found = {name: Variable((name,), _coordinate(axis)) for name, axis in grid.items()}
-    taken = {*grid, failure := _unused("failure", grid)}
+    taken = set[str]()
+    axes, failure = tuple(_claimed(name, taken) for name in grid), _claimed("failure", taken)
+    found = {name: Variable((name,), _coordinate(axis)) for name, axis in zip(axes, grid.values(), strict=True)}
     names: dict[Any, str] = {}  # of the values' own dimensions, each given as what it is and its size
-    first_shape = None
+    in_table = None  # the first shape of array or the first result; the dimensions of another would multiply the rows
     for (name, own, apart, *_), arrays in _gathered(values).items():
         whole, first = on_grid(arrays, failures.shape), next(iter(arrays.values()))
-        shape = whole.shape[len(grid) :]
-        taken.add(title := _unused(name, taken))
+        shape, title = whole.shape[len(grid) :], _claimed(name, taken)
         if own == (name,) and all(np.array_equal(x, first) for x in arrays.values()):  # a result's coordinate
             found[title] = Variable((names.setdefault((name, *shape), title),), _coordinate(first.tolist()))
             continue
-        if shape and not own:  # plain arrays of one shape share their dimensions
-            first_shape = first_shape or shape
-            wanted, apart = {(shape, k): f"{title}_{k}" for k in range(len(shape))}, shape != first_shape
-        else:
+        if own:
             wanted = {(x, size): f"{x}_index" if x == name else x for x, size in zip(own, shape, strict=True)}
-        for dimension, wish in wanted.items():
-            taken.add(names.setdefault(dimension, _unused(wish, taken)))
+        else:  # plain arrays of one shape share their dimensions
+            wanted = {(shape, k): f"{title}_{k}" for k in range(len(shape))}
+        if shape and not apart:
+            source = (own[0].rpartition(".")[0],) if own else shape
+            in_table = in_table or source
+            apart = source != in_table
+        names |= {dimension: _claimed(wish, taken) for dimension, wish in wanted.items() if dimension not in names}
+        inner = [names[x] for x in wanted]
+        filled = {(*axes, x): _filled(arrays, k, failures.shape) for k, x in enumerate(inner)}
         for suffix, array in _real_parts(whole).items():
-            taken.add(full := _unused(title + suffix, taken) if suffix else title)
-            found[full] = Variable((*grid, *(names[x] for x in wanted)), array, apart)
-    return found | {failure: Variable(tuple(grid), failures.astype(str))}
+            found[_claimed(title + suffix, taken) if suffix else title] = Variable(
+                (*axes, *inner), array, apart, filled
+            )
+    return found | {failure: Variable(axes, failures.astype(str))}
+
+
+def _filled(arrays: Mapping[int, NDArray[Any]], axis: int, grid: tuple[int, ...]) -> NDArray[np.bool_]:
+    """How far each point's array reaches along an axis. A point without one keeps a row, for its message."""
+    lengths = np.ones(grid, int)
+    lengths.flat[list(arrays)] = [max(x.shape[axis], 1) for x in arrays.values()]
+    return np.arange(max(x.shape[axis] for x in arrays.values())) < lengths[..., None]
 
 
 def _gathered(values: Sequence[Any]) -> dict[Any, dict[int, NDArray[Any]]]:
@@ -60,13 +73,17 @@ def _real_parts(array: NDArray[Any]) -> dict[str, NDArray[Any]]:
 
 def _parts(name: str, value: Any) -> Iterator[tuple[str, Variable]]:
     """Dicts, tuples and results come apart. Numbers, arrays and lists of numbers stay whole, and the rest is text."""
-    prefix = f"{name}." if name else ""
+    prefix, value = f"{name}." if name else "", plain(value)
     if is_missing(value):
         return
     if isinstance(value, Result):
         own = value._variables()
-        for part, (dimensions, array, apart) in sorted(own.items(), key=lambda x: x[1].dimensions != (x[0],)):
-            yield prefix + part, Variable(tuple(prefix + x for x in dimensions), as_array(np.asarray(array)), apart)
+        in_table = {
+            dimension for k, x in own.items() if not x.apart and x.dimensions != (k,) for dimension in x.dimensions
+        }
+        for part, (dimensions, array, apart, _) in sorted(own.items(), key=lambda x: x[1].dimensions != (x[0],)):
+            inner = tuple(prefix + x for x in dimensions)
+            yield prefix + part, Variable(inner, as_array(np.asarray(array)), apart or not in_table >= set(dimensions))
         value = {k: x for k, x in parts_of(value).items() if k not in own and isinstance(x, Real | str)}
     elif not isinstance(value, tuple | Mapping):
         with suppress(ValueError, OverflowError):
@@ -76,11 +93,13 @@ def _parts(name: str, value: Any) -> Iterator[tuple[str, Variable]]:
             yield name, Variable((), np.array(label(value, brief=True)))
     for part, item in parts_of(value).items():
         path = prefix + part if isinstance(part, str) else f"{name or 'value'}[{part}]"
-        yield from _parts(path.replace("/", "_over_"), item)  # netCDF 4 takes a slash for a group
+        yield from _parts(path, item)
 
 
 def _coordinate(axis: Sequence[Any]) -> NDArray[Any]:
     """Numbers where they are exact, with NaN for None, and otherwise text. netCDF 3 has no integer over 32 bits."""
+    if any(all(isinstance(x, kind) for x in axis) for kind in (np.datetime64, np.timedelta64)):
+        return np.array(axis)
     if all(isinstance(x, Integral) and abs(int(x)) < 2**31 for x in axis):
         return np.array(axis)
     if all(x is None or (isinstance(x, Real) and not (isinstance(x, Integral) and abs(int(x)) > 2**53)) for x in axis):
@@ -96,5 +115,10 @@ def label(value: Any, brief: bool = False) -> str:
     return _BRIEF.repr(value) if brief else str(written(value))
 
 
-def _unused(name: str, taken: Container[str]) -> str:
-    return _unused(f"value.{name}", taken) if name in taken else name
+def _claimed(wish: str, taken: set[str]) -> str:
+    """A new name. netCDF takes a slash for a group, and refuses a sign in front, a control code and a final space."""
+    name = re.sub(r"[\x00-\x1f\x7f]| $", "_", wish.replace("/", "_over_"))
+    while name in taken or not re.match(r"\w", name):
+        name = f"value.{name}"
+    taken.add(name)
+    return name

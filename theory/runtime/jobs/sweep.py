@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from itertools import product
 from typing import Any
@@ -166,8 +165,8 @@ def sweep(
     Raises
     ------
     ValueError
-        If the grid has no axis or too many points, a value cannot be stored, points would share a generator, or the
-        function changes an array that it does not get as an argument.
+        If the grid has no axis or too many points, a value cannot be stored, or a point advances a generator or
+        changes an array that other points get too.
     SolverError
         If a worker dies.
 
@@ -185,20 +184,14 @@ def sweep(
     if not lists or not 0 < size <= MAX_POINTS:
         raise ValueError(f"grid must have a list, tuple, range or array, and from 1 to {MAX_POINTS:.0e} points.")
     require_memory(f"A sweep of {size} points", 1e3 * size, "take a coarser grid")
-    axes = {name: tuple(x.item() if isinstance(x, np.generic) else x for x in values) for name, values in lists.items()}
+    axes = {name: tuple(map(_item, values)) for name, values in lists.items()}
     fixed, key = {name: value for name, value in grid.items() if name not in axes}, checked_key(key, store)
     name, workers = name_of(function), Workers(n_jobs=n_jobs, store=store, progress=progress)
-    uses = Counter[bytes]()  # the points that each random stream reaches
+    taken = set[int]()
 
     def kept(what: str, value: Any, points: int) -> Any:
-        if type(value) in (int, float, complex, bool, str, type(None)):
-            return value
-        copies = Copies(value, hashed=store is not None)
-        uses.update(dict.fromkeys(copies.streams, points))
-        if any(uses[stream] > 1 for stream in copies.streams):
-            advice = "take an axis of seeds, and call numpy.random.default_rng(seed) in the function"
-            raise ValueError(f"{what} holds a generator or an iterator, whose draws points would share; {advice}.")
-        return copies
+        immutable = type(value) in (int, float, complex, bool, str, type(None))
+        return value if immutable else Copies(what, value, store is not None, taken if points == 1 else None)
 
     options = [[kept(f"grid[{name!r}]", x, size // len(axis)) for x in axis] for name, axis in axes.items()]
     shared = {name: kept(f"grid[{name!r}]", value, size) for name, value in fixed.items()}
@@ -215,15 +208,19 @@ def _is_axis(values: Any) -> bool:
     return type(values) in (tuple, range) or (isinstance(values, list | np.ndarray) and getattr(values, "ndim", 1) > 0)
 
 
+def _item(x: Any) -> Any:
+    return x.item() if isinstance(x, np.generic) and x.dtype.kind not in "mM" else x  # a time may give a bare integer
+
+
 def _evaluated(function: Copies, point: dict[str, Any], key: str | None) -> Any:
     """``key`` only tells stored values apart."""
-    call, given = function.copy(), {name: x.copy() if isinstance(x, Copies) else x for name, x in point.items()}
+    copies = {name: x for name, x in point.items() if isinstance(x, Copies)}
+    call, given = function.copy(memo := dict[int, Any]()), point | {name: x.copy(memo) for name, x in copies.items()}
     try:
         value = call(**given)
     except Exception as error:
         raise SolverError(f"{type(error).__name__}: {error}") from None
     finally:
-        for part in function, *point.values():
-            if isinstance(part, Copies):
-                part.check()
+        for part in function, *copies.values():
+            part.check()
     return value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else value

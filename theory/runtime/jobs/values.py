@@ -16,6 +16,13 @@ def is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, np.ma.MaskedArray) and not value.ndim and bool(value.mask))
 
 
+def plain(value: Any) -> Any:
+    """A Series as a dict of its index, unless that repeats; a DataFrame or a DataArray as its array."""
+    if not hasattr(value, "to_numpy"):
+        return value
+    return value.to_dict() if value.ndim == 1 and hasattr(value, "iloc") and value.index.is_unique else value.to_numpy()
+
+
 def picked(values: dict[int, Any], name: Any) -> dict[int, Any]:
     found, by_position = {}, isinstance(name, Integral)
     for n, value in ((n, x) for n, x in values.items() if not is_missing(x)):
@@ -29,7 +36,7 @@ def picked(values: dict[int, Any], name: Any) -> dict[int, Any]:
 
 
 def as_array(value: Any) -> NDArray[Any]:
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufcU":
+    if isinstance(value := plain(value), np.ndarray | np.generic) and value.dtype.kind in "biufcU":
         if isinstance(value, np.ma.MaskedArray):
             return np.where(np.ma.getmaskarray(value), "" if value.dtype.kind == "U" else np.nan, value.data)
         return np.asarray(value)
@@ -85,7 +92,7 @@ def parts_of(value: Any) -> Mapping[Any, Any]:
 
 def cells_of(name: str, value: Any) -> dict[str, Any]:
     """The numbers and strings within a value, by their paths. Of a result, only those at its top."""
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    value = value.tolist() if isinstance(value := plain(value), np.ndarray | np.generic) else value
     if isinstance(value, Number | str | None):
         return {name or "value": math.nan if value is None else value}
     cells: dict[str, Any] = {}

@@ -1,6 +1,5 @@
 """Many independent tasks: in parallel, resumable, and with the same results for any number of workers."""
 
-import hashlib
 import json
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -129,7 +128,5 @@ def _attempt[Value](
 
 
 def _name(label: str, task: Mapping[str, Any]) -> str:
-    arrays: dict[str, Any] = {}
-    settings = archive.encode(sorted(task.items()), arrays)
-    contents = [(str(x.dtype), x.shape, hashlib.sha256(x.tobytes()).hexdigest()) for x in arrays.values()]
-    return hashlib.sha256(json.dumps([label, __version__, settings, contents]).encode()).hexdigest()[:32] + ".npz"
+    settings = archive.encode(sorted(task.items()), arrays := dict[str, Any]())
+    return f"{joblib.hash((json.dumps([label, __version__, settings]), arrays))}.npz"

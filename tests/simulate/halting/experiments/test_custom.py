@@ -39,6 +39,7 @@ def test_no_trial_sees_what_another_did_to_its_start(start):
     x0 = start()
     assert times(halving, nothing, x0=x0) == [7] * 4
     assert times(partial(halving, x0=x0), nothing) == [7] * 4
+    assert times(lambda problem, x=x0: halving(x), nothing) == [7] * 4
     assert times(halving, Start(x0)) == [7] * 4
     assert times(halving, lambda rng: x0) == [7] * 4
     assert times(halving, lambda rng, load=cache(start): load()) == [7] * 4  # noqa: B008
@@ -61,9 +62,28 @@ def test_a_view_of_shared_data_is_copied_and_a_fresh_problem_is_not():
 
 
 def test_an_algorithm_that_changes_an_array_of_its_own_is_refused():
-    x0 = np.ones(1)
-    with pytest.raises(ValueError, match="changes x0 in place"):
-        times(lambda problem: halving(x0), nothing)
+    class Algorithm:
+        x0 = np.ones(1)
+
+        def __call__(self, problem):
+            return halving(self.x0)
+
+    x0, config = np.ones(1), Start(np.ones(1))
+    for algorithm in lambda problem: halving(x0), lambda problem: halving(config.x), Algorithm():
+        with pytest.raises(ValueError, match=r"^algorithm holds an array of shape \(1,\) that a call changes in place"):
+            times(algorithm, nothing)
+
+
+def test_two_methods_keep_their_one_object():
+    class Both:
+        def draw(self, rng):
+            self.x = [1.0]
+
+        def run(self, problem):
+            return halving(self.x)
+
+    both = Both()
+    assert times(both.run, both.draw) == [7] * 4
 
 
 def test_a_copied_problem_keeps_its_random_streams():

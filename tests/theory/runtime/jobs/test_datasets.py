@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -20,6 +21,7 @@ def written(tmp_path):
         result.to_pandas()
         result.to_xarray().to_netcdf(tmp_path / "sweep.nc", engine="scipy")
         data = xr.load_dataset(tmp_path / "sweep.nc", engine="scipy")
+        result.to_xarray().to_netcdf(tmp_path / "sweep4.nc")
         xr.testing.assert_equal(data, result.to_xarray())
         return data
 
@@ -35,6 +37,11 @@ def written(tmp_path):
         (lambda y: {"y": np.eye(2) * y, "list": [y, 1]}, {"y": [[60, 0], [0, 60]], "list": [60, 1]}),
         (lambda y: f"λ = {y}", {"value": "λ = 60"}),
         (lambda y: {"E/N": y}, {"E_over_N": 60}),
+        (lambda y: {"<m>": y, "% ok": 1, "a\nb ": 2}, {"value.<m>": 60, "value.% ok": 1, "a_b_": 2}),
+        (lambda y: {"E/N": y, "E_over_N": 1}, {"E_over_N": 60, "value.E_over_N": 1}),
+        (lambda y: pd.Series({"x": 1, "y": y}), {"x": 1, "y": 60}),
+        (lambda y: pd.Series([1, y], index=["x", "x"]), {"value": [1, 60]}),
+        (lambda y: {"f": pd.DataFrame({"x": [1], "y": y}), "d": xr.DataArray([y])}, {"f": [[1, 60]], "d": [60]}),
         (lambda y: {"y": y + 1j}, {"y_real": 60, "y_imag": 1}),
         (lambda y: {"a": y, "failure": 1, "value.a": 2}, {"value.a": 60, "value.failure": 1, "value.value.a": 2}),
         (lambda y: {"y": y if y < 50 else "large"}, {"y": np.nan, "value.y": "large"}),
@@ -89,6 +96,32 @@ def test_the_table_is_long_and_arrays_of_other_shapes_join_it_by_name():
     assert theory.sweep(lambda a, b: 1 / 0, GRID).to_pandas()["failure"].str.contains("Zero").all()
 
 
+def test_the_table_of_runs_has_each_runs_rows_once():
+    def run(steps):
+        model = theory.SpikedMatrixTensor(3, delta2=0.5, deltap=1)
+        return theory.solve_discrete(model, theory.Optimizer(0.1), m0=0.3, steps=steps)
+
+    result = theory.sweep(run, {"steps": [2, 4, -1]})
+    table = result.to_pandas()
+    assert table["steps"].tolist() == [2] * 3 + [4] * 5 + [-1]
+    assert table["m"].tolist()[:-1] == [*run(2).m, *run(4).m]
+    assert len(result.to_pandas("C")) == 3**2 + 5**2 + 1
+    both = theory.sweep(lambda n: {"a": run(n), "b": run(1), "u": [1, 2]}, {"n": [2]})
+    assert (len(both.to_pandas()), len(both.to_pandas("b.m"))) == (3, 2)
+
+
+def test_padding_makes_no_row_and_a_true_nan_keeps_its_own():
+    table = theory.sweep(lambda n: {"y": n, "u": np.full(n, np.nan)}, {"n": [1, 3, 0]}).to_pandas()
+    assert table["y"].tolist() == [1, 3, 3, 3, 0]
+
+
+@pytest.mark.parametrize("kind", ["M8[ns]", "m8[ns]", "M8[D]"])
+def test_an_axis_of_times_stays_one(written, kind):
+    times = np.array([1, 2]).astype(kind)
+    assert {x.dtype for x in theory.sweep(lambda t: 0, {"t": times}).grid["t"]} == {times.dtype}
+    assert written(lambda t: float(t == times[1]), {"t": times})["value"].sel(t=times[1]) == 1
+
+
 def test_a_sweep_of_format_1_has_its_tables():
     result = theory.load(Path(__file__).parents[3] / "references" / "format_1" / "sweep.npz")
-    assert (float(result.to_xarray()["sum"].sel(x=2, y=1.5)), len(result.to_pandas())) == (3.5, 8)
+    assert (float(result.to_xarray()["sum"].sel(x=2, y=1.5)), len(result.to_pandas())) == (3.5, 6)  # 2 points failed

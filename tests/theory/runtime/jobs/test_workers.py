@@ -1,6 +1,7 @@
 """The same numbers however the work is run, and a clean end however it is stopped."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -126,6 +127,29 @@ def test_lazy_imports_and_global_generators_reach_the_workers(cluster, remote):
         draws = theory.sweep(lambda n: law.rvs(), {"n": range(6)}, n_jobs=2).values
     assert (found.values, run.times.tolist(), len(set(draws))) == ((1, 2, None), [1] * 30, 6)
     assert "absent" in found.messages[2]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_shared_draws_are_refused_and_never_stored(tmp_path, n_jobs):
+    for grid in {"rng": np.random.default_rng(0)}, {"rng": np.random.default_rng(0).spawn(2)}:
+        with pytest.raises(ValueError, match="holds a generator"):
+            theory.sweep(lambda i, rng: rng.random(), grid | {"i": [0, 1, 2]}, n_jobs=n_jobs, store=tmp_path, key="v1")
+    assert not list(tmp_path.iterdir())
+
+
+def test_workers_share_no_draws_if_loading_the_task_seeds_them():
+    class Seeding:
+        """It does on arrival what a module with seed(0) at its top does."""
+
+        def __init__(self, seed):
+            self.seed = seed
+
+        def __reduce__(self):
+            return self.seed, (0,)
+
+    loaded = Seeding(np.random.seed), Seeding(random.seed)
+    draws = theory.sweep(lambda i: loaded and (np.random.rand(), random.random()), {"i": range(6)}, n_jobs=2).array()
+    assert len({*draws.flat, np.random.RandomState(0).rand(), random.Random(0).random()}) == 14
 
 
 def test_work_stops_once_the_clusters_jobs_have_expired(tmp_path, monkeypatch):
