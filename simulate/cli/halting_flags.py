@@ -86,7 +86,9 @@ def _mnist(parser: Parser) -> None:
 def _timings(parser: Parser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="text with a column of times")
-    add("--column", help="its name, or its position from 1 (default: the only one of numbers, or named as a time)")
+    add(
+        "--column", help="its name, or its position from 1; name=200 is the one named 200 (default: the only candidate)"
+    )
     add("--by", nargs="+", action="extend", metavar="COLUMN", help="make a sample of each group in these columns")
     add("--decimal", metavar="MARK", help="a point or a comma (default: what the numbers show)")
 

@@ -101,13 +101,16 @@ def _within_numbers(lines: list[str], filled: list[str], decimal: str | None) ->
     """Whether the comma in a line such as 0,36 is part of a number."""
     pairs = [pair for line in filled if (pair := re.search(PAIR, line)) and "," not in re.sub(PAIR, "", line)]
     at = lines.index(pairs[0].string) if pairs else 0
-    if 2 * len(pairs) <= len(filled) or re.search(",(?! )", next(filter(None, reversed(lines[:at])), "")):
+    above = next(filter(None, reversed(lines[:at])), "")
+    if 2 * len(pairs) <= len(filled) or re.search(",(?! )", above):
         return False  # as under a header of two names
     plain = [words for line in filled if "," not in line and len(words := line.split()) == len(lines[at].split())]
     if any(map(is_number, chain(*plain))) or any(re.match(r"0\d", pair[2]) for pair in pairs):
         return True
     if decimal or counts([pair[1] for pair in pairs]):
         return decimal == ","
+    if above and "," not in above and len({pair[1] for pair in pairs}) < len(pairs):
+        return True  # under a single name a first number could only label its row, and labels do not repeat
     fix = 'give decimal="," (--decimal ,) for one, or decimal="." for two'
     raise ValueError(f"line {at + 1}: {lines[at]!r} may be one number or two; {fix}")
 

@@ -342,3 +342,8 @@ def test_options_settle_what_the_file_leaves_open(read):
     assert read("1,234\n987\n2,100\n", decimal=".") == read('"1,234.0"\n987\n"2,100"\n') == [1234, 987, 2100]
     assert read("850\n1.125\n920\n", decimal=",") == [850, 1125, 920]
     assert read("0.850\n1.125\n2\n")[1] == read("1.125\n2.340\n")[0] == 1.125
+
+
+def test_decimal_commas_under_a_single_name_cannot_be_row_labels_if_they_repeat(tmp_path):
+    (tmp_path / "times.csv").write_text("Zeit (s)\n1,36\n2,41\n1,52\n")
+    assert halting.read_timings(tmp_path / "times.csv").times.tolist() == [1.36, 2.41, 1.52]

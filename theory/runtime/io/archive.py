@@ -46,6 +46,8 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
         return {"digits": str(value)}
     if getattr(value, "is_Number", False) and str(value) in ("0", "oo", "nan"):  # its exact stand-ins for floats
         return float(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):  # as a Python object it may be a bare integer
+        return {"only": encode(np.asarray(value), arrays)}
     plain = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, np.number) and value.dtype != type(plain):  # narrower than Python's own
         return {"scalar": encode(plain, arrays), "dtype": value.dtype.name}
@@ -63,6 +65,8 @@ def _decode(value: Any, arrays: Mapping[str, Any], kinds: Kinds) -> Any:
         return value
     if "array" in value:
         return arrays[value["array"]]
+    if "only" in value:
+        return _decode(value["only"], arrays, kinds)[()]
     if "masked" in value:
         return np.ma.MaskedArray(*_decode(value["masked"], arrays, kinds))
     if "list" in value:

@@ -153,3 +153,9 @@ def test_a_command_that_runs_out_of_disk_leaves_the_earlier_files(tmp_path, monk
     before, full = contents(tmp_path / "out"), True
     assert (main(arguments), contents(tmp_path / "out")) == (1, before)
     assert "No space left" in capsys.readouterr().err
+
+
+def test_numpy_times_come_back_as_times(tmp_path):
+    times = np.datetime64("2020-01-02T03:04:05.000000006"), np.timedelta64(7, "ns")
+    archive.save(tmp_path / "times.npz", times)
+    assert repr(archive.load(tmp_path / "times.npz")) == repr(times)
