@@ -19,6 +19,7 @@ from scipy.optimize import nnls
 from theory.model import Model
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
+from theory.runtime.jobs.threads import one_thread
 from theory.runtime.roots import root
 
 TOLERANCE = 1e-10  # of the certified relative error; continuous breaking needs knots in proportion to its power −1/4
@@ -62,7 +63,8 @@ def ground_state(model: Model) -> float:
         proof = certificate(model, chi)
         if proof.gap < TOLERANCE * abs(proof.energy):
             return proof.energy
-        chi = _newton_step(model, chi, np.union1d(chi.knots, proof.missing))
+        with one_thread():
+            chi = _newton_step(model, chi, np.union1d(chi.knots, proof.missing))
     raise SolverError(f"The ground state of {model} is known only to {proof.gap:.1g}; it is near {proof.energy:.10g}.")
 
 
