@@ -1,6 +1,7 @@
 """Everything that a run knows about its past; enough to go on from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -65,7 +66,7 @@ class History:
     def has_overlap(self) -> bool:
         return self.overlap_until == np.inf
 
-    @property
+    @cached_property
     def pasts(self) -> list[Past]:
         """For the collocation: that of C and R, and in a deep fall that of the scaled response."""
         planes = [self.plane]
