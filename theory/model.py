@@ -171,7 +171,8 @@ class MixedSpin(Model):
     mixture : dict
         ``{k: a_k}``, with powers from 2 to 1,000 and a_k ≥ 0.
     signal : dict, optional
-        ``{k: b_k}``, with the same range of powers and b_k of either sign. Left out, P = 0.
+        ``{k: b_k}``, with powers from 1 to 1,000 and b_k of either sign. The power 1 is a uniform field along the
+        signal. Left out, P = 0.
 
     Raises
     ------
@@ -189,8 +190,9 @@ class MixedSpin(Model):
     signal: Mapping[int, float] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "mixture", _terms("mixture", self.mixture, least=0))
-        object.__setattr__(self, "signal", None if self.signal is None else _terms("signal", self.signal) or None)
+        object.__setattr__(self, "mixture", _terms("mixture", self.mixture, lowest=2, least=0))
+        if self.signal is not None:
+            object.__setattr__(self, "signal", _terms("signal", self.signal, lowest=1) or None)
         if not self.mixture:
             raise ValueError("mixture needs at least one positive coefficient.")
 
@@ -233,9 +235,12 @@ def tensor_order(p: Any) -> int:
     return checks.integer("p", p, least=3, most=MAX_ORDER)
 
 
-def checked_model(model: Any) -> Model:
+def checked_model(model: Any, *, field: bool = False) -> Model:
+    """``field`` says that the caller's theory holds in a uniform field, in which m = 0 is no longer special."""
     if not isinstance(model, Model):
         raise ValueError(f"model must be a SpikedMatrixTensor or a MixedSpin, not {model!r}.")
+    if 1 in model.P_terms and not field:
+        raise ValueError(f"model has a field, signal[1] = {model.P_terms[1]:g}, and this call holds only without one.")
     return model
 
 
@@ -247,11 +252,11 @@ def matched_model(model: Any) -> Model:
     return checked
 
 
-def _terms(name: str, terms: Any, least: float | None = None) -> frozendict[int, float]:
+def _terms(name: str, terms: Any, *, lowest: int, least: float | None = None) -> frozendict[int, float]:
     if not isinstance(terms, Mapping):
         raise ValueError(f"{name} must map powers to coefficients, like {{3: 0.5}}, not {terms!r}.")
     clean = {}
     for k, a in terms.items():
-        power = checks.integer(f"Each power in {name}", k, least=2, most=MAX_ORDER)
+        power = checks.integer(f"Each power in {name}", k, least=lowest, most=MAX_ORDER)
         clean[power] = checks.number(f"{name}[{k}]", a, least=least)
     return frozendict({k: clean[k] for k in sorted(clean) if clean[k]})

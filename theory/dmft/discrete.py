@@ -170,7 +170,7 @@ def solve_discrete(
     >>> round(float(solve_discrete(model, Optimizer(0.1), m0=0.3, steps=200).m[-1] ** 2), 6)
     0.75
     """
-    model, optimizer = checked_model(model), checked_optimizer(optimizer)
+    model, optimizer = checked_model(model, field=True), checked_optimizer(optimizer)
     m0, steps = checks.number("m0", m0, least=-1, most=1), checks.integer("steps", steps, least=1)
     check_step = checks.flag("check_step", check_step)
     require_memory(f"steps = {steps}", memory_needed(steps), "take longer steps, or use solve_dmft for long times")
