@@ -53,9 +53,9 @@ def random_case(seed):
 def perturbed(instance, optimizer):
     """Late in a run: the perturbation's growth, its cosine from step to step, and that of the moves."""
     rng = np.random.default_rng(0)
-    space = DenseSpace(instance, rng, optimizer.noise, optimizer.batches, 1)
+    space = DenseSpace(instance, rng, optimizer, 1)
     pair = np.array([M0 * space.signal + math.sqrt(1 - M0**2) * space.random] * 2)
-    apart, rows = SEPARATION * np.array([space.field] * 2), []
+    apart, rows = SEPARATION * np.array([space.probe] * 2), []
     with np.errstate(all="ignore"):
         for t in range(STEPS):
             x, twin = (optimizer.move(t, *state, space.force, space.dot).x for state in (pair, pair + apart))

@@ -1,21 +1,38 @@
 """The update rule. It uses only sums and inner products, so theory and simulation run this same code."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any, NamedTuple, Protocol, Self
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.model import Model
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
-from theory.runtime.errors import SolverError
+from theory.runtime.schedules import Check, Tabulated, read, without_code
+lazy from theory.runtime.jobs.capacity import require_memory
+
+type Schedule = Callable[[int], float]
 
 BATCHES = ("fresh", "persistent", "cyclic", "reshuffled")
 CONSTRAINTS = ("tangent", "plain", "soft")
 GROWING_MOMENTUM = "t/(t+3)"
+
+
+def _momenta(name: str, value: Any) -> FloatArray:
+    beta = checks.numbers(name, value)
+    if (bad := (beta < 0) | (beta >= 1)).any():
+        raise ValueError(f"{name} must be at least 0 and below 1, not {beta[bad][0]:g}.")
+    return beta
+
+
+# The settings that may have a schedule, with the check of their values.
+_CHECKS: frozendict[str, Check] = frozendict(
+    step=partial(checks.numbers, above=0), temperature=partial(checks.numbers, least=0), momentum=_momenta
+)
 
 
 class _Unasked(float):
@@ -107,22 +124,6 @@ class Batches:
         return np.where(same_parts, ((t - s) % self.parts == 0) / self.fraction, 1.0)
 
 
-class Landscape(Protocol):
-    """What a descent needs of the space in which it runs."""
-
-    def dot(self, u: FloatArray, v: FloatArray) -> float:
-        """⟨u, v⟩."""
-
-    def overlap(self, x: FloatArray) -> float:
-        """⟨x, x*⟩; NaN if the signal is not known."""
-
-    def force(self, t: int, y: FloatArray) -> FloatArray:
-        """F_t, with its noise."""
-
-    def batch_noise(self, y: FloatArray) -> float:
-        """⟨g, g⟩, where g is the force on the latest batch minus that on all the data."""
-
-
 class Move(NamedTuple):
     """One step of an `Optimizer`.
 
@@ -130,14 +131,15 @@ class Move(NamedTuple):
     ----------
     x : array
         x_{t+1}.
-    multiplier, shrink, length : float
-        λ_t, Z_t and ⟨y_t, y_t⟩.
+    multiplier, shrink, length, step : float
+        λ_t, Z_t, ⟨y_t, y_t⟩ and η_t.
     """
 
     x: FloatArray
     multiplier: float
     shrink: float
     length: float
+    step: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -146,14 +148,17 @@ class Optimizer:
 
     With ⟨u, v⟩ = u·v/N, f minus the gradient on the step's batch, and ζ standard normal::
 
-        y_t = x_t + γ_t (x_t − x_{t−1}),        F_t = f_t(y_t) + √(2T/η) ζ_t
-        x_{t+1} = [x_t + β_t (x_t − x_{t−1}) + η (F_t − λ_t y_t)] / Z_t
+        y_t = x_t + γ_t (x_t − x_{t−1}),        F_t = f_t(y_t) + √(2T_t/η_t) ζ_t
+        x_{t+1} = [x_t + β_t (x_t − x_{t−1}) + η_t (F_t − λ_t y_t)] / Z_t
+
+    η, T and β may each be a schedule: a function of the number t of the step, from 0. A run reads and checks all its
+    values first, and its result keeps those in place of the function.
 
     Parameters
     ----------
-    step, temperature : float
+    step, temperature : float or callable
         η > 0 and T ≥ 0.
-    momentum : float or "t/(t+3)"
+    momentum : float, callable or "t/(t+3)"
         β, at least 0 and below 1.
     nesterov : bool
         Take γ = β in place of γ = 0. It needs ``momentum``.
@@ -174,12 +179,14 @@ class Optimizer:
     --------
     >>> Optimizer(0.25, temperature=0.5).noise
     2.0
+    >>> Optimizer(lambda t: 0.5 / 2**t).times(3).tolist()
+    [0.0, 0.5, 0.75, 0.875]
     """
 
-    step: float = 0.1
+    step: float | Schedule = 0.1
     _: KW_ONLY
-    temperature: float = 0.0
-    momentum: float | str = _NO_MOMENTUM
+    temperature: float | Schedule = 0.0
+    momentum: float | str | Schedule = _NO_MOMENTUM
     nesterov: bool = False
     constraint: str = "tangent"
     stiffness: float = _STIFFNESS
@@ -190,11 +197,11 @@ class Optimizer:
         if self.constraint != "soft" and not isinstance(self.stiffness, _Unasked):
             raise ValueError(f"stiffness is only for the soft constraint; the {self.constraint} one would ignore it.")
         object.__setattr__(self, "stiffness", _Unasked(checks.number("stiffness", self.stiffness, above=0)))
-        object.__setattr__(self, "step", checks.number("step", self.step, above=0))
-        object.__setattr__(self, "temperature", checks.number("temperature", self.temperature, least=0))
+        object.__setattr__(self, "step", _checked_setting("step", self.step))
+        object.__setattr__(self, "temperature", _checked_setting("temperature", self.temperature))
         object.__setattr__(self, "nesterov", checks.flag("nesterov", self.nesterov))
         if not isinstance(self.momentum, _Unasked):
-            object.__setattr__(self, "momentum", _checked_momentum(self.momentum))
+            object.__setattr__(self, "momentum", _checked_setting("momentum", self.momentum))
         elif self.nesterov:
             raise ValueError("nesterov needs a momentum, such as 0.9; without one it would be ignored.")
         if not isinstance(self.batches, Batches | None):
@@ -205,13 +212,68 @@ class Optimizer:
         """A file has a ``stiffness`` for every constraint, and one of format 1 may have 1 for True."""
         return cls(stiffness=_Unasked(stiffness), nesterov=bool(nesterov), **others)
 
+    def _to_file(self) -> dict[str, Any]:
+        return {name: without_code(getattr(self, name)) for name in _CHECKS}
+
     def __repr__(self) -> str:
         return _as_call(self, without="" if self.constraint == "soft" else "stiffness")
 
     @property
+    def scheduled(self) -> bool:
+        """Whether the step, the temperature or the momentum is a function. The name "t/(t+3)" is none."""
+        return any(callable(getattr(self, name)) for name in _CHECKS)
+
+    @property
     def noise(self) -> float:
-        """√(2T/η)."""
-        return math.sqrt(2 * self.temperature / self.step)
+        """√(2T/η), if neither has a schedule."""
+        if callable(self.step) or callable(self.temperature):
+            raise ValueError("noise changes with the schedule of step or temperature; ask for noise_at(t).")
+        return self.noise_at(0)
+
+    def noise_at(self, t: int) -> float:
+        """The strength of the thermal force.
+
+        Parameters
+        ----------
+        t : int
+            The number of the step, from 0.
+
+        Returns
+        -------
+        float
+            √(2T_t/η_t).
+        """
+        return math.sqrt(2 * self._at("temperature", t) / self._at("step", t))
+
+    def times(self, steps: int) -> FloatArray:
+        """The times of a run: the sums of the steps so far.
+
+        Parameters
+        ----------
+        steps : int
+            The number of updates.
+
+        Returns
+        -------
+        array (steps + 1,)
+            From 0.
+        """
+        steps = checks.integer("steps", steps, least=0)
+        if not callable(self.step):
+            return self.step * np.arange(steps + 1, dtype=float)
+        # Extended precision keeps rounding from adding up, so that ten steps of 0.1 end at t = 1.
+        return np.cumulative_sum(self._read("step", range(steps)), dtype=np.longdouble, include_initial=True).astype(
+            float
+        )
+
+    def _read(self, name: str, steps: range) -> FloatArray:
+        return read(name, getattr(self, name), steps, _CHECKS[name])
+
+    def _at(self, name: str, t: int) -> float:
+        setting = getattr(self, name)
+        if isinstance(setting, Tabulated):  # checked already
+            return setting(t)
+        return float(self._read(name, range(t, t + 1))[0] if callable(setting) else setting)
 
     def inertia(self, t: int) -> tuple[float, float]:
         """The two weights of the last move.
@@ -226,7 +288,7 @@ class Optimizer:
         tuple of float
             β_t and γ_t.
         """
-        beta = t / (t + 3) if isinstance(self.momentum, str) else self.momentum
+        beta = t / (t + 3) if isinstance(self.momentum, str) else self._at("momentum", t)
         return beta, beta if self.nesterov else 0.0
 
     def move(
@@ -255,16 +317,16 @@ class Optimizer:
         Move
             The new point, with λ_t and Z_t.
         """
-        beta, gamma = self.inertia(t)
+        step, (beta, gamma) = self._at("step", t), self.inertia(t)
         y = x + gamma * (x - previous) if gamma else x
         F = force(t, y)
         length, soft = dot(y, y), self.constraint == "soft"
         multiplier = (
             self.stiffness * (length - 1) if soft else dot(y, F) / length if self.constraint == "tangent" else 0.0
         )
-        ahead = x + beta * (x - previous) + self.step * (F - multiplier * y)
+        ahead = x + beta * (x - previous) + step * (F - multiplier * y)
         shrink = 1.0 if soft else float(np.sqrt(dot(ahead, ahead)))
-        return Move(ahead / shrink, multiplier, shrink, length)
+        return Move(ahead / shrink, multiplier, shrink, length, step)
 
 
 def checked_optimizer(optimizer: Any) -> Optimizer:
@@ -273,12 +335,38 @@ def checked_optimizer(optimizer: Any) -> Optimizer:
     return optimizer
 
 
-def _checked_momentum(momentum: Any) -> float | str:
-    if isinstance(momentum, str):
-        return checks.choice("momentum, if not a number,", momentum, [GROWING_MOMENTUM])
-    if not 0 <= (beta := checks.number("momentum", momentum)) < 1:
-        raise ValueError(f"momentum must be at least 0 and below 1, not {beta:g}.")
-    return beta
+def tabulated(optimizer: Optimizer, steps: int) -> Optimizer:
+    """The optimizer that a run follows and its result keeps: each function is replaced by its checked values."""
+    if not optimizer.scheduled:
+        return optimizer
+    require_memory(f"A schedule of {steps} steps", 80.0 * steps, "take fewer steps")
+    tables = {name: optimizer._read(name, range(steps)) for name in _CHECKS if callable(getattr(optimizer, name))}
+    if "temperature" in tables:
+        with suppress(ValueError):  # no update uses this value, so the schedule may end before it; the last μ does
+            tables["temperature"] = np.append(tables["temperature"], optimizer._at("temperature", steps))
+    return replace(optimizer, **{name: Tabulated(values) for name, values in tables.items()})  # type: ignore[arg-type]
+
+
+def schedules_of(optimizer: Optimizer, steps: int) -> dict[str, FloatArray]:
+    """The schedules of a `tabulated` optimizer at the steps + 1 times of its run; NaN where one has ended."""
+    settings = {name: getattr(optimizer, name) for name in _CHECKS}
+    return {name: np.append(x.values, np.nan)[: steps + 1] for name, x in settings.items() if callable(x)}
+
+
+def temperatures_of(optimizer: Optimizer, steps: int) -> FloatArray:
+    """The T_t that μ includes, at the steps + 1 times of the run of a `tabulated` optimizer."""
+    if callable(optimizer.temperature):
+        return schedules_of(optimizer, steps)["temperature"]
+    return np.full(steps + 1, optimizer.temperature)
+
+
+def _checked_setting(name: str, value: Any) -> Any:
+    if callable(value):
+        return value
+    if name == "momentum" and isinstance(value, str):
+        return checks.choice("momentum, if not a number or a function,", value, [GROWING_MOMENTUM])
+    _CHECKS[name](name, value)
+    return checks.number(name, value)
 
 
 def _as_call(settings: Batches | Optimizer, without: str) -> str:
@@ -290,94 +378,3 @@ def cosine_of(m: ArrayLike, length: ArrayLike) -> FloatArray:
     """m/√⟨x, x⟩, from the overlap and the squared length. It is NaN for x = 0, which has no direction."""
     known = np.where(np.greater(length, np.finfo(float).tiny), length, np.nan)
     return np.asarray(np.clip(m / np.sqrt(known), -1, 1))
-
-
-def moves(
-    model: Model, optimizer: Optimizer, space: Landscape, x: FloatArray, *, steps: int, check_step: bool
-) -> Iterator[Move]:
-    """The descent from x. On the sphere a step that is too long never overflows: it oscillates, at a wrong energy."""
-    previous, watch = x, _Watch(model, optimizer, space)
-    for t in range(steps):
-        with np.errstate(over="ignore", invalid="ignore"):
-            move = optimizer.move(t, x, previous, space.force, space.dot)
-        if not abs(move.multiplier) + move.length + move.shrink < 1e12:
-            advice = f"a step below {optimizer.step / 2:.2g}" + ", or more stiffness" * (optimizer.constraint == "soft")
-            raise SolverError(f"The descent diverges at step {t} for {model}; try {advice}.")
-        if check_step and watch.oscillates(t, move, x, previous):
-            raise SolverError(
-                f"The descent oscillates from step {t} for {model}; try a step below {watch.safe_step:.2g}, or "
-                "turn check_step off to study this edge."
-            )
-        yield move
-        x, previous = move.x, x
-
-
-# Two moves reverse each other if their cosine is below minus these. Lower values catch an instability sooner, and
-# take more noise for one.
-MILD, COMPLETE = 0.3, 0.9
-FAR_PAST = 2.0  # the load above which no reversal is needed: there Nesterov's moves may run in circles instead
-# How far a stable landscape may amplify the push of alternating batches. A bulk does so by 3 at 93% of its edge.
-AMPLIFICATION = 3.0
-
-
-@dataclass
-class _Watch:
-    """Looks for moves that reverse each other and do not die away.
-
-    Noise makes moves reverse a little too, so a mild reversal counts only while the model predicts an unstable mode. A
-    complete one may come from a user's data, which the model does not know, and counts unless the batches force it.
-    """
-
-    model: Model
-    optimizer: Optimizer
-    space: Landscape
-    sizes: list[float] = field(default_factory=list)  # ⟨Δx, Δx⟩ of each move
-    lengths: list[float] = field(default_factory=lambda: [1.0])  # ⟨x, x⟩ of the last three points
-    mild: int = 0  # the lead of unstable moves over others; chaos mixes them
-    complete: int = 0  # moves in a row that have reversed completely
-    safe_step: float = 0.0
-
-    def oscillates(self, t: int, move: Move, x: FloatArray, previous: FloatArray) -> bool:
-        step, sizes = self.optimizer.step, self.sizes
-        # Every product has the new point on the left, which the theory's costly metric then sees only once.
-        length, with_last, with_earlier = (self.space.dot(move.x, other) for other in (move.x, x, previous))
-        lengths = self.lengths = [*self.lengths[-2:], length]
-        sizes.append(length - 2 * with_last + lengths[-2])
-        if t < 1 or min(sizes[-2:]) < 1e-10:  # converged, but for rounding
-            self.mild = self.complete = 0
-            return False
-        round_trip = length - 2 * with_earlier + lengths[-3]
-        reversal = (sizes[-1] + sizes[-2] - round_trip) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
-        load = self._load(t, move, m=self.space.overlap(x + move.x) / 2)
-        unstable = load > FAR_PAST or (load > 1 and reversal > MILD)
-        self.mild = self.mild + 1 if unstable else max(self.mild - 1, 0)
-        self.complete = self.complete + 1 if reversal > COMPLETE else 0
-        if self.complete >= 20 and self._forced_by_batches(t, move, x):
-            self.complete = 0
-        self.safe_step = step * (min(0.9 / load, 1 / move.shrink) if load > 1 else 0.5)
-        return (unstable and self.mild >= 3 and sizes[-1] > 0.98 * sizes[-3]) or (
-            self.complete >= 20 and sizes[-1] > 0.99 * sizes[-19]
-        )
-
-    def _forced_by_batches(self, t: int, move: Move, x: FloatArray) -> bool:
-        """Parts that take turns reverse moves at any step: on flat ground, a force ±g gives ±2ηg/(1 + 2β + Z)."""
-        optimizer, (beta, _) = self.optimizer, self.optimizer.inertia(t)
-        if not optimizer.batches or optimizer.batches.kernel(t, t - 1) >= 1:
-            return False
-        gain = AMPLIFICATION * 2 * optimizer.step / (1 + 2 * beta + move.shrink)
-        return self.sizes[-1] < gain**2 * self.space.batch_noise(x)
-
-    def _load(self, t: int, move: Move, m: float) -> float:
-        """The step over the longest one for which the stiffest mode of the model's Hessian is stable."""
-        optimizer, (beta, gamma) = self.optimizer, self.optimizer.inertia(t)
-        persistence = max(float(optimizer.batches.kernel(t, t - 1)), 1.0) if optimizer.batches else 1.0
-        variance = persistence * float(self.model.Q(move.length, 2))
-        repulsion = (m * m / move.length - 1) * float(self.model.P(m, 2))  # the signal's rank-one term
-        if repulsion > math.sqrt(variance):  # it puts an outlier above the bulk
-            curvature = move.multiplier + repulsion + variance / repulsion
-        else:
-            curvature = move.multiplier + 2 * math.sqrt(variance)
-        if optimizer.constraint == "soft":
-            radial = 2 * optimizer.stiffness * move.length - (max(self.model.Q_terms) - 2) * abs(move.multiplier)
-            curvature = max(curvature, radial, 2 * optimizer.stiffness)  # the last holds while |x| swings
-        return optimizer.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)

@@ -11,7 +11,12 @@ lazy from simulate.cli import phase_retrieval, spiked
 DESCEND = """examples:
   python -m simulate descend --snr 2 --deltap 1 --N 200 --hessian
   python -m simulate descend --snr 2 --deltap 1 --N 1e10 --momentum 0.7 --nesterov --step 0.05
-  python -m simulate descend --snr 2 --deltap 1 --batches persistent --fraction 0.25"""
+  python -m simulate descend --snr 2 --deltap 1 --batches persistent --fraction 0.25
+  python -m simulate descend --snr 2 --deltap 1 --step "0.1 * min(1, (t + 1) / 10)" --temperature "exp(-t / 10)"
+  python -m simulate descend --mixture 3:0.5 --signal 1:2 --m0 -0.5
+
+--step, --temperature and --momentum take a number, or a formula in the number t of the step, from 0.
+A formula may use + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi."""
 AMP = """example:
   python -m simulate amp --snr 2 --deltap 1 --N 300 --estimator ml"""
 RETRIEVAL = """examples:
@@ -64,9 +69,9 @@ def _instance_flags(parser: Parser) -> None:
 def _descend_flags(parser: Parser) -> None:
     _instance_flags(parser)
     add = parser.add_argument_group("optimizer").add_argument
-    add("--step", type=float, default=0.1, help="default: 0.1")
-    add("--temperature", type=float, default=0.0, metavar="T", help="default: 0")
-    add("--momentum", metavar="BETA", help="a number below 1, or 't/(t+3)' (default: 0)")
+    add("--step", default="0.1", help="a number, or a formula in the step number t (default: 0.1)")
+    add("--temperature", default="0", metavar="T", help="a number or such a formula (default: 0)")
+    add("--momentum", metavar="BETA", help="a number below 1, or a formula such as 't/(t+3)' (default: 0)")
     add("--nesterov", action="store_true", help="take the gradient one momentum step ahead; needs --momentum")
     add("--constraint", default="tangent", help="tangent, plain or soft (default: tangent)")
     add("--stiffness", type=float, help="for --constraint soft (default: 10)")

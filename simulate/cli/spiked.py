@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,9 +12,10 @@ from simulate.plots.spiked import SIZE, plot_runs
 from simulate.spiked import algorithms
 from simulate.spiked.runs import Runs
 from theory.amp.inference import MAX_STEPS
+from theory.cli.formula import schedule
 from theory.cli.model_flags import model_asked_for
 from theory.dmft.discrete import memory_needed
-from theory.optimizer import Batches, Optimizer
+from theory.optimizer import GROWING_MOMENTUM, Batches, Optimizer
 from theory.runtime import checks
 from theory.runtime.io import files
 from theory.runtime.io.figures import bare_figure
@@ -41,10 +41,12 @@ def amp(arguments: Namespace) -> None:
 
 def _optimizer(arguments: Namespace) -> Optimizer:
     """Flags that were left out are not passed on, so that those which would be ignored can be refused."""
-    settings = _given(arguments, "step", "temperature", "momentum", "nesterov", "constraint", "stiffness")
-    if "momentum" in settings:
-        with suppress(ValueError):  # it may be the name of a schedule
-            settings["momentum"] = float(settings["momentum"])
+    settings = _given(arguments, "nesterov", "constraint", "stiffness")
+    for name, text in _given(arguments, "step", "temperature", "momentum").items():
+        try:
+            settings[name] = text if (name, text) == ("momentum", GROWING_MOMENTUM) else schedule(text)
+        except ValueError as error:
+            raise ValueError(f"--{name}: {error}") from None
     of_batches = _given(arguments, "fraction", "keep")
     if arguments.batches is not None:
         settings["batches"] = Batches(arguments.batches, **of_batches)
@@ -71,11 +73,10 @@ def _run(algorithm: Callable[..., Runs], arguments: Namespace, size: tuple[float
     missing = np.full(runs.t.size, np.nan)
     columns = {name: (runs.mean(name), runs.error(name), theory.get(name, missing)) for name in names}
     header = [name + part for name in names for part in ("", "_error", "_theory")]
+    rows = np.column_stack([runs.t, *np.concatenate(list(columns.values())), *runs.schedules.values()])
     with files.together():
         runs.save(saved)
-        write_csv(
-            outputs.csv, ["t", *header], np.column_stack([runs.t, *np.concatenate(list(columns.values()))]).tolist()
-        )
+        write_csv(outputs.csv, ["t", *header, *runs.schedules], rows.tolist())
         outputs.save_figure(plot_runs(runs, theory, bare_figure(size)))
     print(f"{len(runs.m)} {runs.method} runs at N = {runs.N:g}, at t = {runs.t[-1]:g}")
     print(table(("", "mean", "error", "theory"), [(name, *(x[-1] for x in parts)) for name, parts in columns.items()]))

@@ -8,6 +8,7 @@ from simulate.comparison import prediction
 from simulate.spiked.runs import Runs, checked_runs, on_sphere
 from theory.landscape.hessian import hessian_spectrum
 from theory.model import MixedSpin
+from theory.optimizer import temperatures_of
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, VERMILION, new_figure
 
@@ -21,7 +22,7 @@ def plot_runs(runs: Runs, theory: dict[str, FloatArray] | None = None, figure: F
     Parameters
     ----------
     runs : Runs
-        Those that leave the sphere get a panel for the cosine beside that for m.
+        Those that leave the sphere get a panel for the cosine beside that for m. Each schedule gets one too.
     theory : dict of str to array, optional
         The curves, by observable. Left out, it is ``prediction(runs)``; an empty one draws none.
     figure : matplotlib.figure.Figure, optional
@@ -56,14 +57,17 @@ def plot_runs(runs: Runs, theory: dict[str, FloatArray] | None = None, figure: F
         panels += [(f"$C(t, {runs.t[runs.kept[middle]]:g})$", runs.t[runs.kept], runs.C[:, middle], C)]
     if runs.chi is not None:
         panels += [(rf"$\chi(t, {runs.t[runs.response_from]:g})$", runs.t, runs.chi, theory.get("chi"))]
-    count = len(panels) + (runs.hessian is not None)
-    rows = 1 if count <= 3 else 2
+    count = len(panels) + len(runs.schedules) + (runs.hessian is not None)
+    rows = 1 if count <= 3 else 2 if count <= 8 else 3
     axes = [figure.add_subplot(rows, -(-count // rows), n + 1) for n in range(count)]
     for ax, (name, t, values, exact) in zip(axes, panels, strict=False):
         _band(ax, t, values)
         if exact is not None:
             ax.plot(t, exact, label=r"theory, $N = \infty$", **THEORY)  # type: ignore[arg-type]
         ax.set(xlabel="step" if is_amp else "$t$", ylabel=name)
+    for ax, (name, values) in zip(axes[len(panels) :], runs.schedules.items(), strict=False):
+        ax.stairs(values[:-1], runs.t, baseline=None, color="0.3")
+        ax.set(xlabel="$t$", ylabel=name)
     axes[0].legend(frameon=False, fontsize=8)
     if runs.hessian is not None:
         _spectrum(axes[-1], runs, runs.hessian, theory)
@@ -84,11 +88,12 @@ def _band(ax: Axes, t: FloatArray, values: FloatArray) -> None:
 
 def _spectrum(ax: Axes, runs: Runs, eigenvalues: FloatArray, theory: dict[str, FloatArray]) -> None:
     ax.hist(eigenvalues.ravel(), bins=40, density=True, color=BLUE, alpha=0.4)
-    if {"mu", "C"} <= theory.keys() and not isinstance(runs.algorithm, str):
+    if {"mu", "C"} <= theory.keys() and np.isfinite(theory["mu"][-1]) and not isinstance(runs.algorithm, str):
         # At ⟨x, x⟩ = q, which the soft constraint moves from 1, the bulk lies on (μ − T)/q ± 2√Q″(q).
         q = theory["C"][-1, -1]
         matrix = MixedSpin({2: float(runs.model.Q(q, 2)) / 2})
-        bulk = hessian_spectrum(matrix, mu=(theory["mu"][-1] - runs.algorithm.temperature) / q)
+        temperature = temperatures_of(runs.algorithm, runs.t.size - 1)[-1]
+        bulk = hessian_spectrum(matrix, mu=(theory["mu"][-1] - temperature) / q)
         x = np.linspace(bulk.lower_edge, bulk.upper_edge, 300)
         ax.plot(x, bulk.density(x), **THEORY)  # type: ignore[arg-type]
     ax.set(xlabel="eigenvalue of the final Hessian", ylabel="density")

@@ -8,12 +8,13 @@ from simulate.spiked.instance import Instance
 from simulate.spiked.runs import Runs
 from simulate.spiked.spaces import Space
 from simulate.spiked.trials import Plan, State, checked_plan, run_trials
-from theory.model import Model, matched_model
-from theory.optimizer import Optimizer, checked_optimizer, moves
+from theory.model import Model, checked_model, matched_model
+from theory.optimizer import Optimizer, checked_optimizer
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io import files
 from theory.runtime.jobs.workers import Workers
+from theory.step_check import moves
 
 NUDGE = 1e-3  # the force whose response is measured, per component
 
@@ -39,13 +40,14 @@ def descend(
     """Run an optimizer at finite N: on a fresh landscape in each trial, or from fresh starts on one Instance.
 
     The update is that of `theory.Optimizer`, on a loss with the mean −N P(m) and the covariance N Q(⟨x, y⟩).
+    A field, P = h m, is no part of the data: every batch feels all of it.
 
     Parameters
     ----------
     model : SpikedMatrixTensor, MixedSpin or Instance
         The law of the landscapes, or one landscape.
     optimizer : theory.Optimizer
-        The update rule.
+        The update rule, which may have schedules.
     N : int
         The size, from 3 to 1e15. An Instance has its own.
     m0 : float, optional
@@ -103,7 +105,7 @@ def descend(
 
 def _descent(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
     def nudged(t: int, y: FloatArray) -> FloatArray:
-        return space.force(t, y) + NUDGE * space.field
+        return space.force(t, y) + NUDGE * space.probe
 
     yield State(x)
     twin = before = x
@@ -111,7 +113,7 @@ def _descent(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
     for t, move in enumerate(path):
         apart = plan.response_from is not None and t >= plan.response_from
         twin, before = plan.optimizer.move(t, twin, before, nudged, space.dot).x if apart else move.x, twin
-        yield State(move.x, space.dot(twin - move.x, space.field) / NUDGE)
+        yield State(move.x, space.dot(twin - move.x, space.probe) / NUDGE)
 
 
 def amp(
@@ -136,7 +138,7 @@ def amp(
     Parameters
     ----------
     model : SpikedMatrixTensor, MixedSpin or Instance
-        The law of the landscapes, or one landscape.
+        The law of the landscapes, or one landscape. It may not have a field.
     N : int
         The size, from 3 to 1e15. An Instance has its own.
     m0 : float, optional
@@ -179,6 +181,7 @@ def amp(
     (0.64, 0.8)
     """
     plan = checked_plan(model, checks.choice("estimator", estimator, ("bayes", "ml")), N, m0, start, steps, seed, store)
+    checked_model(plan.model)  # state evolution, which these runs are there to test, has no field
     if estimator == "bayes":
         matched_model(plan.model)
     return run_trials(_amp, model, plan, method, trials, Workers(n_jobs=n_jobs, store=store, progress=progress))

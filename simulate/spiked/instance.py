@@ -5,6 +5,7 @@ With |x|² = N, the order-k part of −H is Σ_a c_a x_i₁ ⋯ x_i_k over sorte
     c_a = b_k n_a N^(1−k) x*_i₁ ⋯ x*_i_k + √(a_k n_a) N^((1−k)/2) ξ_a
 
 gives H the mean −N P(m) and the covariance N Q(⟨x, y⟩), exactly at every N. That needs the repeated indices.
+A field has no noise and needs no tensor: it adds b₁ x·x* to −H.
 """
 
 import hashlib
@@ -26,8 +27,12 @@ PRECISION = np.float32  # half the memory and twice the speed; its rounding is f
 OWN_STREAM = 2**63  # no trial has this number, so a run with the same seed knows nothing of the instance
 
 
+def _tensor_orders(model: Model) -> list[int]:
+    return [k for k in orders(model) if k > 1]
+
+
 def dense_size(model: Model, N: int) -> float:
-    return sum(storage(k, N, PRECISION) for k in orders(model))
+    return sum(storage(k, N, PRECISION) for k in _tensor_orders(model))
 
 
 def drawn(model: Model, N: int, rng: np.random.Generator, threads: int) -> tuple[tuple[PackedTensor, ...], FloatArray]:
@@ -45,7 +50,7 @@ def drawn(model: Model, N: int, rng: np.random.Generator, threads: int) -> tuple
             weigh(spike, k, slabs, signal / math.sqrt(N), 1.0)
             c += spike
 
-    tensors = tuple(PackedTensor(k, N, PRECISION) for k in orders(model))
+    tensors = tuple(PackedTensor(k, N, PRECISION) for k in _tensor_orders(model))
     in_threads(fill, [(tensor, slabs, rng.spawn(1)[0]) for tensor in tensors for slabs in tensor.chunks(N)], threads)
     return tensors, signal
 
@@ -61,7 +66,7 @@ class Instance:
     model : Model
         The law of the landscape.
     tensors : tuple of PackedTensor
-        The coefficients of −H for each order, in single precision.
+        The coefficients of −H for each order from 2, in single precision.
     signal : array (N,) or None
         Of unit length; None if it is not known.
 
@@ -79,6 +84,13 @@ class Instance:
     def N(self) -> int:
         """The size."""
         return self.tensors[0].size
+
+    @property
+    def field(self) -> FloatArray:
+        """The uniform force h x* of a model with ``signal={1: h}``, for |x*|² = N; zero for any other."""
+        if self.signal is None:
+            return np.zeros(self.N)
+        return self.model.P_terms.get(1, 0.0) * math.sqrt(self.N) * self.signal
 
     def __repr__(self) -> str:
         return f"<Instance of {self.model} at N = {self.N}>"
@@ -105,7 +117,7 @@ class Instance:
         ValueError
             If an argument is out of range, or the landscape would not fit in memory.
         """
-        model, N = checked_model(model), checks.integer("N", N, least=3)
+        model, N = checked_model(model, field=True), checks.integer("N", N, least=3)
         require_memory(f"An instance at N = {N}", dense_size(model, N), 'descend and amp with method="lazy" need none')
         return cls(model, *drawn(model, N, trial_rng(checked_seed(seed, None), OWN_STREAM), threads=1))
 
@@ -199,7 +211,7 @@ class Instance:
         direction("x", x, self.N)
         x = np.asarray(x, dtype=float)
         curvature = -sum(tensor.hessian(x) for tensor in self.tensors)
-        mu = sum(x @ tensor.gradient(x) for tensor in self.tensors) / (x @ x)
+        mu = (x @ self.field + sum(x @ tensor.gradient(x) for tensor in self.tensors)) / (x @ x)
         tangent = np.linalg.qr(x[:, None], mode="complete")[0][:, 1:]
         return np.asarray(np.linalg.eigvalsh(tangent.T @ curvature @ tangent) + mu)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.model import Model
-from theory.optimizer import Optimizer, cosine_of
+from theory.optimizer import Optimizer, cosine_of, schedules_of
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.result import Result, Variable
@@ -26,7 +26,7 @@ class Runs(Result):
     model : Model
         The law of the landscape.
     algorithm : Optimizer or str
-        The optimizer, or AMP's estimator.
+        The optimizer, with the values of any schedule in place of its function; or AMP's estimator.
     N, seed : int
         The size, and the seed that was given or drawn.
     m0 : float or None
@@ -36,14 +36,14 @@ class Runs(Result):
     method : {"dense", "lazy"}
         How the landscapes were held.
     t : array (n + 1,)
-        The step number times the step size; for AMP, the step number.
+        The sum of the steps so far; for AMP, the step number.
     m : array (trials, n + 1)
         The overlap ⟨x, x*⟩, with its sign; NaN if the signal is not known.
     cosine : array (trials, n + 1)
         m/√⟨x, x⟩, the measure of recovery. It differs from m under the soft constraint and for Bayes-optimal AMP.
         For those, a file of format 1 gives it only at the steps in ``kept``, and NaN between them.
     energy, mu : array (trials, n + 1)
-        H/N and T + ⟨x, f⟩, both on the full data.
+        H/N and T_t + ⟨x, f⟩, both on the full data.
     kept : array of int
         The steps between which C is known: all of them up to n = 200, then 201 evenly spaced.
     C : array (trials, kept, kept)
@@ -140,12 +140,18 @@ class Runs(Result):
             raise ValueError("Estimates are kept only for runs on an Instance.")
         return np.asarray(self.x[np.argmin(self.energy[:, -1])])
 
+    @property
+    def schedules(self) -> dict[str, FloatArray]:
+        """Those of step, temperature and momentum that are functions, at each time; NaN where no update follows."""
+        return {} if isinstance(self.algorithm, str) else schedules_of(self.algorithm, self.t.size - 1)
+
     def _variables(self) -> dict[str, Variable]:
         coordinates = {"trial": np.arange(len(self.m)), "t": self.t} | dict.fromkeys(DIMENSIONS["C"], self.t[self.kept])
         variables = {name: Variable((name,), values) for name, values in coordinates.items()}
         for name, dimensions in (DIMENSIONS | {"x": ("component",)}).items():
             if (values := getattr(self, name)) is not None:
                 variables[name] = Variable(("trial", *dimensions), values, apart=dimensions != ("t",))
+        variables |= {name: Variable(("t",), values) for name, values in self.schedules.items()}
         if self.start is not None:
             variables["start"] = Variable(("component",), self.start, apart=True)
         return variables

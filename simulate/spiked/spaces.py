@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from simulate.spiked.instance import Instance
 from simulate.tensor import PackedTensor, slab_starts, storage, weigh
 from theory.model import Model, orders, polynomial
-from theory.optimizer import Batches
+from theory.optimizer import Batches, Optimizer
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit import lanes
 
@@ -22,7 +22,7 @@ class Space(ABC):
     N: int
     signal: FloatArray | None
     random: FloatArray
-    field: FloatArray
+    probe: FloatArray  # the direction in which a response is measured
 
     def dot(self, u: FloatArray, v: FloatArray) -> float:
         return float(u @ v) / self.N
@@ -44,13 +44,12 @@ class Space(ABC):
 
 
 class DenseSpace(Space):
-    def __init__(
-        self, instance: Instance, rng: np.random.Generator, noise: float, batches: Batches | None, threads: int
-    ) -> None:
-        self.instance, self.rng, self.noise, self.batches, self.threads = instance, rng, noise, batches, threads
+    def __init__(self, instance: Instance, rng: np.random.Generator, optimizer: Optimizer, threads: int) -> None:
+        self.instance, self.rng, self.threads, self.field = instance, rng, threads, instance.field
+        self.noise_at, self.batches = optimizer.noise_at, optimizer.batches
         self.N = N = instance.N
         self.signal = None if instance.signal is None else instance.signal * math.sqrt(N)
-        random, self.field = rng.standard_normal(N), rng.choice(np.array([-1.0, 1.0]), N)
+        random, self.probe = rng.standard_normal(N), rng.choice(np.array([-1.0, 1.0]), N)
         if self.signal is not None:
             random -= self.dot(random, self.signal) * self.signal
         self.random = random / math.sqrt(self.dot(random, random))
@@ -59,7 +58,8 @@ class DenseSpace(Space):
 
     def _full_forces(self, x: FloatArray) -> dict[int, FloatArray]:
         if x is not self.known[0]:
-            self.known = x, {tensor.order: tensor.gradient(x, self.threads) for tensor in self.instance.tensors}
+            forces = {tensor.order: tensor.gradient(x, self.threads) for tensor in self.instance.tensors}
+            self.known = x, {1: self.field} | forces
         return self.known[1]
 
     def depths(self, x: FloatArray) -> dict[int, float]:
@@ -67,14 +67,13 @@ class DenseSpace(Space):
 
     def force(self, t: int, y: FloatArray) -> FloatArray:
         if t != self.step:
-            self.step, self.kick = t, self.noise * self.rng.standard_normal(self.N)
+            self.step, self.kick = t, self.noise_at(t) * self.rng.standard_normal(self.N)
             if self.batches:
                 self._draw_batch(t, self.batches)
         if not self.batches:
             return np.asarray(self.kick + sum(self._full_forces(y).values()))
-        return np.asarray(
-            self.kick + sum(tensor.gradient(y, self.threads) for tensor in self.seen) / self.batches.fraction
-        )
+        on_batch = sum(tensor.gradient(y, self.threads) for tensor in self.seen) / self.batches.fraction
+        return np.asarray(self.kick + self.field + on_batch)
 
     def batch_noise(self, y: FloatArray) -> float:
         departure = self.force(self.step, y) - self.kick - sum(self._full_forces(y).values())
@@ -113,9 +112,10 @@ class LazySpace(Space):
 
     signal: FloatArray
 
-    def __init__(self, model: Model, N: int, rng: np.random.Generator, noise: float, queries: int) -> None:
-        self.model, self.N, self.rng, self.noise, room = model, N, rng, noise, min(N, queries + 3)
-        self.signal, self.random, self.field = math.sqrt(N) * np.eye(3, room)
+    def __init__(self, model: Model, N: int, rng: np.random.Generator, optimizer: Optimizer, queries: int) -> None:
+        self.model, self.N, self.rng, room = model, N, rng, min(N, queries + 3)
+        self.noise_at, self.noise = optimizer.noise_at, 0.0
+        self.signal, self.random, self.probe = math.sqrt(N) * np.eye(3, room)
         self.tensors = [PackedTensor(k, room, float) for k in model.Q_terms]
         self.starts = [slab_starts(k - 1, room, lanes.WIDTH) for k in model.Q_terms]
         # The orthonormal features so far: a block for each order, and one with a slot for each step's thermal noise.
@@ -160,7 +160,8 @@ class LazySpace(Space):
 
     def force(self, t: int, y: FloatArray) -> FloatArray:
         if t != self.step:
-            self.step, self.kick[: self.d] = t, self.noise * self.rng.standard_normal(self.d)
+            self.step, self.noise = t, self.noise_at(t)
+            self.kick[: self.d] = self.noise * self.rng.standard_normal(self.d)
         if self.d < self.N:
             self._explore(y)
         F = self.kick + self.model.P(self.overlap(y), 1) * self.signal

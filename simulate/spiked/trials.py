@@ -12,7 +12,7 @@ from simulate.spiked.instance import Instance, dense_size, direction, drawn
 from simulate.spiked.runs import Runs
 from simulate.spiked.spaces import DenseSpace, LazySpace, Space, lazy_size
 from theory.model import Model, checked_model
-from theory.optimizer import Optimizer, cosine_of
+from theory.optimizer import Optimizer, cosine_of, tabulated, temperatures_of
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.jobs.capacity import free_memory, require_memory
@@ -65,7 +65,7 @@ def checked_plan(
     source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start: Any, steps: Any, seed: Any, store: Any
 ) -> Plan:
     given = isinstance(source, Instance)
-    model = source.model if given else checked_model(source)
+    model = source.model if given else checked_model(source, field=True)
     if given and N not in (None, source.N):
         raise ValueError(f"N must be left out for an Instance, which has N = {source.N}.")
     if m0 is not None and given and source.signal is None:
@@ -96,6 +96,8 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
     plan, at_once = _with_method(plan, method, instance)
     per_trial = 8.0 * (5 * plan.steps + plan.kept.size**2 + (plan.N if instance or plan.hessian else 0) + 500)
     require_memory(f"The result of {trials} trials of {plan.steps} steps", 2 * trials * per_trial, "ask for fewer")
+    if isinstance(plan.algorithm, Optimizer):  # only now, since a request that is too large is refused at once
+        plan = replace(plan, algorithm=tabulated(plan.algorithm, plan.steps))
     workers = replace(workers, local=instance is not None)
     processes = 1 if instance else min(workers.cores, at_once, trials)
     data = instance.fingerprint() if instance and workers.store else None
@@ -107,7 +109,7 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
             name: getattr(plan, name)
             for name in ("model", "algorithm", "N", "m0", "start", "method", "seed", "kept", "response_from")
         },
-        t=plan.optimizer.step * np.arange(plan.steps + 1, dtype=float),
+        t=plan.optimizer.times(plan.steps),
         **stacked(results),
     )
 
@@ -142,9 +144,9 @@ def _trial(
     rng, optimizer, N = trial_rng(plan.seed, trial), plan.optimizer, plan.N
     instance = given or (Instance(plan.model, *drawn(plan.model, N, rng, threads)) if plan.method == "dense" else None)
     space: Space = (
-        DenseSpace(instance, rng, optimizer.noise, optimizer.batches, threads)
+        DenseSpace(instance, rng, optimizer, threads)
         if instance
-        else LazySpace(plan.model, N, rng, optimizer.noise, plan.queries)
+        else LazySpace(plan.model, N, rng, optimizer, plan.queries)
     )
     start = space.random if plan.start is None else direction("start", plan.start, N) * math.sqrt(N)
     if plan.start is None and space.signal is not None:
@@ -155,9 +157,10 @@ def _trial(
         start = cosine * space.signal + math.sqrt(1 - cosine**2) * space.random
 
     rows, path, kept = [], [], set(plan.kept.tolist())
+    temperatures = temperatures_of(optimizer, plan.steps)
     for t, (x, chi) in enumerate(run(plan, space, start)):
         depths = space.depths(x)
-        mu = optimizer.temperature + sum(k * depth for k, depth in depths.items())
+        mu = temperatures[t] + sum(k * depth for k, depth in depths.items())
         rows.append((space.overlap(x), space.dot(x, x), -sum(depths.values()), mu, chi))
         path += [x] * (t in kept)
     result = dict(zip(("m", "length", "energy", "mu", "chi"), np.transpose(rows), strict=True))

@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,13 +22,16 @@ _HEADER = "header"
 _CRC_BYTES, _CRC_OF_WHOLE = 4, 0x2144DF1C  # any bytes followed by their own CRC-32 have this one
 
 
-def _fields(record: Any) -> dict[str, Any]:
+def _fields(record: Any, for_file: bool) -> dict[str, Any]:
+    """In a file, a record's ``_to_file`` may put a label in place of code. A label must never name a store's piece."""
     names = getattr(record, "_fields", None) or [field.name for field in dataclasses.fields(record)]
-    return {name: getattr(record, name) for name in names}
+    labels = record._to_file() if for_file and hasattr(record, "_to_file") else {}
+    return {name: getattr(record, name) for name in names} | labels
 
 
-def encode(value: Any, arrays: dict[str, Any]) -> Any:
+def encode(value: Any, arrays: dict[str, Any], for_file: bool = False) -> Any:
     """The JSON form of nested dataclasses, named tuples and containers. Arrays go into ``arrays``."""
+    within = partial(encode, arrays=arrays, for_file=for_file)
     if isinstance(value, np.ma.MaskedArray):
         return {"masked": encode((value.data, np.ma.getmaskarray(value)), arrays)}
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -35,13 +39,16 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
         arrays[name] = value
         return {"array": name}
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
-        return {"kind": type(value).__name__, "fields": {name: encode(x, arrays) for name, x in _fields(value).items()}}
+        return {
+            "kind": type(value).__name__,
+            "fields": {name: within(x) for name, x in _fields(value, for_file).items()},
+        }
     if isinstance(value, Mapping):
-        return {"pairs": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
+        return {"pairs": [[within(key), within(item)] for key, item in value.items()]}
     if isinstance(value, list):
-        return {"list": encode(tuple(value), arrays)}
+        return {"list": within(tuple(value))}
     if isinstance(value, tuple):
-        return [encode(item, arrays) for item in value]
+        return [within(item) for item in value]
     if getattr(value, "is_Float", False):  # from SymPy
         return {"digits": str(value)}
     if getattr(value, "is_Number", False) and str(value) in ("0", "oo", "nan"):  # its exact stand-ins for floats
@@ -91,7 +98,7 @@ def check_kinds(value: Any) -> None:
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
         if type(value).__name__ not in KNOWN or KNOWN[type(value).__name__]() is not type(value):
             raise ValueError(f"A {type(value).__name__} cannot be stored; give its numbers or arrays.")
-        check_kinds(_fields(value))
+        check_kinds(_fields(value, for_file=True))
     elif isinstance(value, Mapping | list | tuple):
         for item in value.items() if isinstance(value, Mapping) else value:
             check_kinds(item)
@@ -101,7 +108,7 @@ def save(path: PathLike, result: Any, durable: bool = True) -> None:
     """The zip file's comment is the CRC of all before it. The CRCs of its members leave out the zip's own records."""
     check_kinds(result)
     arrays: dict[str, Any] = {}
-    header = {"format": FORMAT, "version": __version__, "result": encode(result, arrays)}
+    header = {"format": FORMAT, "version": __version__, "result": encode(result, arrays, for_file=True)}
     arrays[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path, durable) as file:
         np.savez(file, allow_pickle=False, **arrays)

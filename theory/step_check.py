@@ -1,0 +1,144 @@
+"""The loop of a descent, which stops at a step that is too long.
+
+On the sphere such a step never overflows: the run oscillates, at a wrong energy.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from theory.model import Model
+from theory.optimizer import Move, Optimizer
+from theory.runtime.checks import FloatArray
+from theory.runtime.errors import SolverError
+
+
+class Landscape(Protocol):
+    """What a descent needs of the space in which it runs."""
+
+    def dot(self, u: FloatArray, v: FloatArray) -> float:
+        """⟨u, v⟩."""
+
+    def overlap(self, x: FloatArray) -> float:
+        """⟨x, x*⟩; NaN if the signal is not known."""
+
+    def force(self, t: int, y: FloatArray) -> FloatArray:
+        """F_t, with its noise."""
+
+    def batch_noise(self, y: FloatArray) -> float:
+        """⟨g, g⟩, where g is the force on the latest batch minus that on all the data."""
+
+
+class Curvatures(NamedTuple):
+    """All that the check knows of a model: the Hessian of its loss at a point y."""
+
+    across: float  # the largest eigenvalue in the directions orthogonal to y, with the multiplier
+    along: float  # the curvature along y, with the multiplier; only the soft constraint lets a run feel it
+
+
+def spin_curvatures(model: Model, move: Move, m: float, persistence: float) -> Curvatures:
+    """Of a model with Q and P, at the overlap m. ``persistence`` is the factor by which lasting batches raise Q″."""
+    variance = persistence * float(model.Q(move.length, 2))
+    repulsion = (m * m / move.length - 1) * float(model.P(m, 2))  # the signal's rank-one term
+    # If that is strong, it puts an outlier above the bulk.
+    top = repulsion + variance / repulsion if repulsion > math.sqrt(variance) else 2 * math.sqrt(variance)
+    # The order k adds 2 − k times its share of the multiplier; the highest order gives a lower bound.
+    of_field = model.P_terms.get(1, 0.0) * m / move.length
+    return Curvatures(move.multiplier + top, of_field - (max(model.Q_terms) - 2) * abs(move.multiplier - of_field))
+
+
+def moves(
+    model: Any,
+    optimizer: Optimizer,
+    space: Landscape,
+    x: FloatArray,
+    *,
+    steps: int,
+    check_step: bool,
+    curvatures: Callable[[Any, Move, float, float], Curvatures] = spin_curvatures,
+) -> Iterator[Move]:
+    """The descent from x. A model without Q and P brings its own ``curvatures``."""
+    previous, watch = x, _Watch(partial(curvatures, model), optimizer, space)
+    for t in range(steps):
+        with np.errstate(over="ignore", invalid="ignore"):
+            move = optimizer.move(t, x, previous, space.force, space.dot)
+        if not move.step * abs(move.multiplier) + move.length + move.shrink < 1e12:
+            advice = f"a step below {move.step / 2:.2g}" + ", or more stiffness" * (optimizer.constraint == "soft")
+            raise SolverError(f"The descent diverges at step {t} for {model}; try {advice}.")
+        if check_step and watch.oscillates(t, move, x, previous):
+            raise SolverError(
+                f"The descent oscillates from step {t} for {model}; try a step below {watch.safe_step:.2g}, or "
+                "turn check_step off to study this edge."
+            )
+        yield move
+        x, previous = move.x, x
+
+
+# Two moves reverse each other if their cosine is below minus these. Lower values catch an instability sooner, and
+# take more noise for one.
+MILD, COMPLETE = 0.3, 0.9
+FAR_PAST = 2.0  # the load above which no reversal is needed: there Nesterov's moves may run in circles instead
+# How far a stable landscape may amplify the push of alternating batches. A bulk does so by 3 at 93% of its edge.
+AMPLIFICATION = 3.0
+
+
+@dataclass
+class _Watch:
+    """Looks for moves that reverse each other and do not die away.
+
+    Noise makes moves reverse a little too, so a mild reversal counts only while the model predicts an unstable mode. A
+    complete one may come from a user's data, which the model does not know, and counts unless the batches force it.
+    """
+
+    curvatures: Callable[[Move, float, float], Curvatures]
+    optimizer: Optimizer
+    space: Landscape
+    sizes: list[float] = field(default_factory=list)  # ⟨Δx, Δx⟩ of each move
+    lengths: list[float] = field(default_factory=lambda: [1.0])  # ⟨x, x⟩ of the last three points
+    mild: int = 0  # the lead of unstable moves over others; chaos mixes them
+    complete: int = 0  # moves in a row that have reversed completely
+    safe_step: float = 0.0
+
+    def oscillates(self, t: int, move: Move, x: FloatArray, previous: FloatArray) -> bool:
+        sizes = self.sizes
+        # Every product has the new point on the left, which the theory's costly metric then sees only once.
+        length, with_last, with_earlier = (self.space.dot(move.x, other) for other in (move.x, x, previous))
+        lengths = self.lengths = [*self.lengths[-2:], length]
+        sizes.append(length - 2 * with_last + lengths[-2])
+        if t < 1 or min(sizes[-2:]) < 1e-10:  # converged, but for rounding
+            self.mild = self.complete = 0
+            return False
+        round_trip = length - 2 * with_earlier + lengths[-3]
+        reversal = (sizes[-1] + sizes[-2] - round_trip) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
+        load = self._load(t, move, m=self.space.overlap(x + move.x) / 2)
+        unstable = load > FAR_PAST or (load > 1 and reversal > MILD)
+        self.mild = self.mild + 1 if unstable else max(self.mild - 1, 0)
+        self.complete = self.complete + 1 if reversal > COMPLETE else 0
+        if self.complete >= 20 and self._forced_by_batches(t, move, x):
+            self.complete = 0
+        self.safe_step = move.step * (min(0.9 / load, 1 / move.shrink) if load > 1 else 0.5)
+        return (unstable and self.mild >= 3 and sizes[-1] > 0.98 * sizes[-3]) or (
+            self.complete >= 20 and sizes[-1] > 0.99 * sizes[-19]
+        )
+
+    def _forced_by_batches(self, t: int, move: Move, x: FloatArray) -> bool:
+        """Parts that take turns reverse moves at any step: on flat ground, a force ±g gives ±2ηg/(1 + 2β + Z)."""
+        optimizer, (beta, _) = self.optimizer, self.optimizer.inertia(t)
+        if not optimizer.batches or optimizer.batches.kernel(t, t - 1) >= 1:
+            return False
+        gain = AMPLIFICATION * 2 * move.step / (1 + 2 * beta + move.shrink)
+        return self.sizes[-1] < gain**2 * self.space.batch_noise(x)
+
+    def _load(self, t: int, move: Move, m: float) -> float:
+        """The step over the longest one for which the stiffest mode of the model's Hessian is stable."""
+        optimizer, (beta, gamma) = self.optimizer, self.optimizer.inertia(t)
+        persistence = max(float(optimizer.batches.kernel(t, t - 1)), 1.0) if optimizer.batches else 1.0
+        curvature, along = self.curvatures(move, m, persistence)
+        if optimizer.constraint == "soft":
+            radial = 2 * optimizer.stiffness * move.length + along
+            curvature = max(curvature, radial, 2 * optimizer.stiffness)  # the last holds while |x| swings
+        return move.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)
