@@ -4,6 +4,7 @@
 
 The judge is a small perturbation that is carried along a dense run, which the check never sees. A case counts only if
 the judge says the same for the step, one 15% shorter and one 15% longer, since the edge moves with N.
+Under a periodic schedule of steps, the judge is whether the force dies away in a run without noise.
 """
 
 import math
@@ -84,9 +85,43 @@ def verdict(instance, optimizer):
     return "stable" if flip > 0 or growth < -0.02 else None
 
 
+def random_schedule(seed):
+    """A case whose step has pulses, or falls along a cosine and restarts. On average it is around the edge."""
+    model, optimizer, N = random_case(seed)
+    rng = np.random.default_rng([seed, 1])
+    period, contrast = rng.choice([2, 2, 3, 4, 5, 8, 10]), 10 ** rng.uniform(0.2, 1.5)
+    phase = np.arange(period) / period
+    shape = 1 + contrast * (phase == 0 if rng.random() < 0.6 else np.cos(np.pi * phase / 2) ** 2)
+    return model, replace(optimizer, step=periodic(optimizer.step * shape / shape.mean()), batches=None), N
+
+
+def periodic(steps):
+    return lambda t: steps[t % len(steps)]
+
+
+def settles(instance, optimizer):
+    try:
+        runs = simulate.descend(
+            instance, replace(optimizer, temperature=0), m0=M0, steps=STEPS, seed=0, check_step=False
+        )
+    except theory.SolverError:
+        return "unstable"
+    C = runs.C[0]
+    force = (C.diagonal()[1:] + C.diagonal()[:-1] - 2 * C.diagonal(1)) / np.diff(runs.t) ** 2 / runs.model.Q(1.0, 1)
+    earlier, late = force[-80:].reshape(2, -1).mean(axis=1)
+    reverses = np.diff(np.diff(C, axis=0), axis=1).diagonal(1)[-40:].min() < 0
+    return "unstable" if reverses and late > max(0.9 * earlier, 1e-2) else "stable" if late < 1e-3 else None
+
+
+def scaled(optimizer, factor):
+    step = optimizer.step
+    return replace(optimizer, step=(lambda t: factor * step(t)) if optimizer.scheduled else factor * step)
+
+
 def judged(model, optimizer, N):
     instance = simulate.Instance.sample(model, N, seed=0)
-    first, *others = (verdict(instance, replace(optimizer, step=optimizer.step * x)) for x in (0.85, 1, 1.15))
+    judge = settles if optimizer.scheduled else verdict
+    first, *others = (judge(instance, scaled(optimizer, x)) for x in (0.85, 1, 1.15))
     return first if others == [first, first] else None
 
 
@@ -102,9 +137,11 @@ def alarms(model, optimizer, N):
 
 
 if __name__ == "__main__":
-    counts = {"stable": Counter(), "unstable": Counter()}
-    for case in map(random_case, range(int(sys.argv[1]) if sys.argv[1:] else 1800)):
-        if truth := judged(*case):
-            counts[truth].update(dict(enumerate([1, *alarms(*case)])))
-    rows = [(truth, *(count[n] for n in range(3))) for truth, count in counts.items()]
-    print(table(("", "cases", "refused by descend", "by solve_discrete"), rows))
+    cases, rows = int(sys.argv[1]) if sys.argv[1:] else 1800, []
+    for name, draw, number in ("constant", random_case, cases), ("periodic", random_schedule, cases // 3):
+        counts = {"stable": Counter(), "unstable": Counter()}
+        for case in map(draw, range(number)):
+            if truth := judged(*case):
+                counts[truth].update(dict(enumerate([1, *alarms(*case)])))
+        rows += [(name, truth, *(count[n] for n in range(3))) for truth, count in counts.items()]
+    print(table(("step", "", "cases", "refused by descend", "by solve_discrete"), rows))

@@ -84,6 +84,54 @@ MILD, COMPLETE = 0.3, 0.9
 FAR_PAST = 2.0  # the load above which no reversal is needed: there Nesterov's moves may run in circles instead
 # How far a stable landscape may amplify the push of alternating batches. A bulk does so by 3 at 93% of its edge.
 AMPLIFICATION = 3.0
+AT_REST = 1e-10  # the ⟨Δx, Δx⟩ below which a run has converged, but for rounding
+MODES = 65  # test modes across the spectrum; the unstable band of an uneven schedule may lie anywhere in it
+SWINGS = 10  # of one mode, with no recovery between them. Fewer would refuse the stable bursts of some schedules
+# The sphere saturates an unstable mode, which leaves it marginal. So a mode counts as growing if it loses less than
+# this at each step past its edge, and less than half of what the friction of the momentum takes.
+SLACK = 0.05
+RESONANCE = 2.0  # the ln of that growth which counts if no step is past the edge; ringing alone gives less
+WINDOW = 200  # the most steps over which moves are compared; a power law shows as decay in a window this long
+THROWN = 0.1  # the ⟨Δx, Δx⟩ above which a move leaves the range of the Hessian, so that its modes say nothing
+
+
+class _Modes:
+    """Small perturbations along eigenvectors of the Hessian, carried through a schedule.
+
+    No single step can tell: a long one is stable if shorter ones undo its damage, and short ones that come in a rhythm
+    may pump the ringing of the momentum.
+    """
+
+    def __init__(self) -> None:
+        self.state = np.full((2, MODES), math.sqrt(0.5))  # now and a step ago, scaled to unit length
+        self.excess = np.zeros(MODES)  # ln of the growth since the mode was at its smallest
+        self.counts = np.zeros((2, MODES), int)  # since then: the steps past its edge, and its changes of sign
+        self.throws = 0  # of the steps far past the edge, how many in a row have moved the state by more than THROWN
+        self.since = np.zeros(MODES, int)  # the number of steps since then
+
+    def grow(self, move: Move, beta: float, gamma: float, top: float, sizes: list[float]) -> bool:
+        """Whether some mode has swung many times without decaying, while the moves do not die away either."""
+        curvature = np.linspace(max(2 * move.multiplier - top, 0), max(top, 0), MODES)
+        now, velocity = self.state[0], self.state[0] - self.state[1]
+        ahead = (now + beta * velocity - move.step * curvature * (now + gamma * velocity)) / move.shrink
+        growth, load = np.maximum(np.hypot(ahead, now), np.finfo(float).tiny), _load(move, beta, gamma, curvature)
+        slack = np.where(load > 1, SLACK, (1 - beta) / 4 * beta)
+        self.state, self.excess = np.array([ahead, now]) / growth, np.maximum(self.excess + np.log(growth) + slack, 0)
+        self.counts = np.where(self.excess > 0, self.counts + np.array([load > 1, ahead * now < 0]), 0)
+        if load.max() > FAR_PAST:
+            self.throws = self.throws + 1 if sizes[-1] > THROWN else 0
+        self.since = np.where(self.excess > 0, self.since + 1, 0)
+        overshoots, turns = self.counts
+        growing = (overshoots >= SWINGS) | ((turns >= SWINGS) & (self.excess > RESONANCE))
+        if not growing.any():
+            return self.throws >= SWINGS
+        half = min(self.since[growing].min(), WINDOW) // 2
+        return self.throws >= SWINGS or max(sizes[-half:]) > max(0.9 * max(sizes[-2 * half : -half]), AT_REST)
+
+
+def _load(move: Move, beta: float, gamma: float, curvature: Any) -> Any:
+    """The step over the longest constant one for which a mode of this curvature is stable."""
+    return move.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)
 
 
 @dataclass
@@ -102,25 +150,30 @@ class _Watch:
     mild: int = 0  # the lead of unstable moves over others; chaos mixes them
     complete: int = 0  # moves in a row that have reversed completely
     safe_step: float = 0.0
+    modes: _Modes = field(default_factory=_Modes)
 
     def oscillates(self, t: int, move: Move, x: FloatArray, previous: FloatArray) -> bool:
-        sizes = self.sizes
+        optimizer, sizes = self.optimizer, self.sizes
         # Every product has the new point on the left, which the theory's costly metric then sees only once.
         length, with_last, with_earlier = (self.space.dot(move.x, other) for other in (move.x, x, previous))
         lengths = self.lengths = [*self.lengths[-2:], length]
         sizes.append(length - 2 * with_last + lengths[-2])
-        if t < 1 or min(sizes[-2:]) < 1e-10:  # converged, but for rounding
+        (beta, gamma), top = optimizer.inertia(t), self._stiffest(t, move, m=self.space.overlap(x + move.x) / 2)
+        load = _load(move, beta, gamma, top)
+        self.safe_step = move.step * (min(0.9 / load, 1 / move.shrink) if load > 1 else 0.5)
+        uneven = callable(optimizer.step) or callable(optimizer.momentum)
+        if uneven and self.modes.grow(move, beta, gamma, top, sizes):
+            return True
+        if t < 1 or min(sizes[-2:]) < AT_REST:
             self.mild = self.complete = 0
             return False
         round_trip = length - 2 * with_earlier + lengths[-3]
         reversal = (sizes[-1] + sizes[-2] - round_trip) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
-        load = self._load(t, move, m=self.space.overlap(x + move.x) / 2)
         unstable = load > FAR_PAST or (load > 1 and reversal > MILD)
         self.mild = self.mild + 1 if unstable else max(self.mild - 1, 0)
         self.complete = self.complete + 1 if reversal > COMPLETE else 0
         if self.complete >= 20 and self._forced_by_batches(t, move, x):
             self.complete = 0
-        self.safe_step = move.step * (min(0.9 / load, 1 / move.shrink) if load > 1 else 0.5)
         return (unstable and self.mild >= 3 and sizes[-1] > 0.98 * sizes[-3]) or (
             self.complete >= 20 and sizes[-1] > 0.99 * sizes[-19]
         )
@@ -133,12 +186,12 @@ class _Watch:
         gain = AMPLIFICATION * 2 * move.step / (1 + 2 * beta + move.shrink)
         return self.sizes[-1] < gain**2 * self.space.batch_noise(x)
 
-    def _load(self, t: int, move: Move, m: float) -> float:
-        """The step over the longest one for which the stiffest mode of the model's Hessian is stable."""
-        optimizer, (beta, gamma) = self.optimizer, self.optimizer.inertia(t)
+    def _stiffest(self, t: int, move: Move, m: float) -> float:
+        """The largest curvature that the model predicts, with that of the soft constraint."""
+        optimizer = self.optimizer
         persistence = max(float(optimizer.batches.kernel(t, t - 1)), 1.0) if optimizer.batches else 1.0
         curvature, along = self.curvatures(move, m, persistence)
         if optimizer.constraint == "soft":
             radial = 2 * optimizer.stiffness * move.length + along
             curvature = max(curvature, radial, 2 * optimizer.stiffness)  # the last holds while |x| swings
-        return move.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)
+        return curvature
