@@ -96,4 +96,4 @@ def _spectrum(ax: Axes, runs: Runs, eigenvalues: FloatArray, theory: dict[str, F
         bulk = hessian_spectrum(matrix, mu=(theory["mu"][-1] - temperature) / q)
         x = np.linspace(bulk.lower_edge, bulk.upper_edge, 300)
         ax.plot(x, bulk.density(x), **THEORY)  # type: ignore[arg-type]
-    ax.set(xlabel="eigenvalue of the final Hessian", ylabel="density")
+    ax.set(xlabel="final Hessian eigenvalue", ylabel="density")

@@ -16,7 +16,8 @@ from theory.runtime.io import files
 from theory.runtime.jobs.workers import Workers
 from theory.step_check import moves
 
-NUDGE = 1e-3  # the force whose response is measured, per component
+# The force whose response is measured, over the random force √Q′(1). More is not linear, and less drowns in rounding.
+NUDGE = 1e-3
 
 
 def descend(
@@ -104,8 +105,10 @@ def descend(
 
 
 def _descent(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
+    nudge = NUDGE * math.sqrt(plan.model.Q(1.0, 1))
+
     def nudged(t: int, y: FloatArray) -> FloatArray:
-        return space.force(t, y) + NUDGE * space.probe
+        return space.force(t, y) + nudge * space.probe
 
     yield State(x)
     twin = before = x
@@ -113,7 +116,7 @@ def _descent(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
     for t, move in enumerate(path):
         apart = plan.response_from is not None and t >= plan.response_from
         twin, before = plan.optimizer.move(t, twin, before, nudged, space.dot).x if apart else move.x, twin
-        yield State(move.x, space.dot(twin - move.x, space.probe) / NUDGE)
+        yield State(move.x, space.dot(twin - move.x, space.probe) / nudge)
 
 
 def amp(

@@ -149,6 +149,16 @@ def test_the_commands_write_the_theory_beside_the_runs(tmp_path, line):
     assert simulate.load(tmp_path / f"{flags[0]}.npz").N == 10**12
 
 
+def test_the_command_takes_formulas_and_a_field(tmp_path):
+    flags = "descend --mixture 3:0.5 --signal 1:-2 --N 1e12 --steps 10 --trials 2 --jobs 1 --step 0.01*(t+1)"
+    assert main([*flags.split(), "--temperature", "2^-t", "--momentum", "1/4", "--out", str(tmp_path)]) == 0
+    last = np.genfromtxt(tmp_path / "descend.csv", delimiter=",", names=True)[-1]
+    assert (last["t"], last["temperature"]) == pytest.approx((0.55, 2**-10))
+    assert last["m"] == pytest.approx(last["m_theory"], abs=2e-5)
+    assert last["m"] < -0.3  # from +0.3
+    assert simulate.load(tmp_path / "descend.npz").algorithm.step(9) == pytest.approx(0.1)
+
+
 @pytest.mark.parametrize(
     "flags",
     [
@@ -161,6 +171,10 @@ def test_the_commands_write_the_theory_beside_the_runs(tmp_path, line):
         "--batches fresh --keep 0.8",
         "--stiffness 10",
         "--nesterov",
+        "--step 0.1/t",
+        "--step 0.1-0.01*t",
+        "--temperature warm",
+        "--momentum t/20",
     ],
 )
 def test_bad_flags_get_one_line_and_exit_code_2(tmp_path, capsys, flags):
