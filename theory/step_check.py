@@ -85,6 +85,8 @@ FAR_PAST = 2.0  # the load above which no reversal is needed: there Nesterov's m
 # How far a stable landscape may amplify the push of alternating batches. A bulk does so by 3 at 93% of its edge.
 AMPLIFICATION = 3.0
 AT_REST = 1e-10  # the ⟨Δx, Δx⟩ below which a run has converged, but for rounding
+
+# For a schedule:
 MODES = 65  # test modes across the spectrum; the unstable band of an uneven schedule may lie anywhere in it
 SWINGS = 10  # of one mode, with no recovery between them. Fewer would refuse the stable bursts of some schedules
 # The sphere saturates an unstable mode, which leaves it marginal. So a mode counts as growing if it loses less than
@@ -105,9 +107,8 @@ class _Modes:
     def __init__(self) -> None:
         self.state = np.full((2, MODES), math.sqrt(0.5))  # now and a step ago, scaled to unit length
         self.excess = np.zeros(MODES)  # ln of the growth since the mode was at its smallest
-        self.counts = np.zeros((2, MODES), int)  # since then: the steps past its edge, and its changes of sign
+        self.counts = np.zeros((3, MODES), int)  # since then: all steps, those past its edge, and its changes of sign
         self.throws = 0  # of the steps far past the edge, how many in a row have moved the state by more than THROWN
-        self.since = np.zeros(MODES, int)  # the number of steps since then
 
     def grow(self, move: Move, beta: float, gamma: float, top: float, sizes: list[float]) -> bool:
         """Whether some mode has swung many times without decaying, while the moves do not die away either."""
@@ -117,15 +118,14 @@ class _Modes:
         growth, load = np.maximum(np.hypot(ahead, now), np.finfo(float).tiny), _load(move, beta, gamma, curvature)
         slack = np.where(load > 1, SLACK, (1 - beta) / 4 * beta)
         self.state, self.excess = np.array([ahead, now]) / growth, np.maximum(self.excess + np.log(growth) + slack, 0)
-        self.counts = np.where(self.excess > 0, self.counts + np.array([load > 1, ahead * now < 0]), 0)
+        self.counts = (self.counts + np.array([np.full(MODES, True), load > 1, ahead * now < 0])) * (self.excess > 0)
         if load.max() > FAR_PAST:
             self.throws = self.throws + 1 if sizes[-1] > THROWN else 0
-        self.since = np.where(self.excess > 0, self.since + 1, 0)
-        overshoots, turns = self.counts
+        since, overshoots, turns = self.counts
         growing = (overshoots >= SWINGS) | ((turns >= SWINGS) & (self.excess > RESONANCE))
         if not growing.any():
             return self.throws >= SWINGS
-        half = min(self.since[growing].min(), WINDOW) // 2
+        half = min(since[growing].min(), WINDOW) // 2
         return self.throws >= SWINGS or max(sizes[-half:]) > max(0.9 * max(sizes[-2 * half : -half]), AT_REST)
 
 
