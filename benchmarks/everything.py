@@ -58,6 +58,14 @@ CALLS = {  # name: (n, code)
         "drawn(theory.plot_escape_times(theory.escape_times(4, 0.7, m0=0.1**n, snr=[3.3, 4, 5, 6])))",
     ),
     "solve_discrete, steps": (150, "theory.solve_discrete(model, opt, m0=0.3, steps=n)"),
+    "solve_discrete, schedules, steps": (
+        150,
+        "theory.solve_discrete(model, theory.Optimizer(lambda t: 0.007 * min(t + 1, 10), temperature=lambda t: 0.9**t), m0=0.3, steps=n)",
+    ),
+    "descend, a field and a schedule, N": (
+        15,
+        "simulate.descend(theory.MixedSpin({4: 0.2}, {1: 1}), theory.Optimizer(lambda t: 0.1 / (1 + t)), N=n, steps=30, method='dense')",
+    ),
     "critical_snr, points": (
         100,
         "from theory.lines import LINES; [theory.critical_snr(x, 4, spread(n)) for x in LINES]",

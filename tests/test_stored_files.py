@@ -38,7 +38,8 @@ def assert_holds(opened, stored, arrays, stored_arrays):
 
 
 @pytest.mark.parametrize(
-    ("package", "name"), [*FILES, *((simulate, f"../format_2/{name}") for name in ("deep_fall", "discrete", "runs"))]
+    ("package", "name"),
+    [*FILES, *((simulate, f"../format_2/{name}") for name in ("deep_fall", "discrete", "runs", "schedules"))],
 )
 def test_a_stored_file_opens_whole(package, name):
     path, arrays = FOLDER / f"{name}.npz", {}

@@ -22,6 +22,7 @@ lazy from theory.optimizer import Batches, Optimizer
 lazy from theory.runtime.io import archive
 lazy from theory.runtime.io.files import PathLike
 lazy from theory.runtime.jobs.sweep import Sweep
+lazy from theory.runtime.schedules import Tabulated, Unsaved
 lazy from theory.single_index.hessian import Spectrum
 
 # Each class is imported only once a file names it.
@@ -45,8 +46,10 @@ KINDS = kinds.register(
         "SpikedMatrixTensor": lambda: SpikedMatrixTensor,
         "StateEvolution": lambda: StateEvolution,
         "Sweep": lambda: Sweep,
+        "Tabulated": lambda: Tabulated,
         "Threshold": lambda: Threshold,
         "ThresholdStates": lambda: ThresholdStates,
+        "Unsaved": lambda: Unsaved,
         "Spectrum": lambda: Spectrum,
     }
 )

@@ -10,12 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from theory.model import Model, checked_model, polynomial
-from theory.optimizer import Optimizer, checked_optimizer, cosine_of, moves
+from theory.optimizer import Optimizer, checked_optimizer, cosine_of, schedules_of, tabulated, temperatures_of
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.runtime.errors import SolverError
 from theory.runtime.io.result import Result, Variable
 from theory.runtime.jobs.capacity import require_memory
 from theory.runtime.jobs.threads import one_thread
+from theory.step_check import moves
+
+# ⟨x, x⟩ may be this much smaller than the squares that add up to it. Rounding then costs the results about 1e-8.
+CANCELLATION = 1e5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -27,15 +32,15 @@ class DiscreteSolution(Result):
     model : Model
         The law of the landscape.
     optimizer : Optimizer
-        The update rule.
+        The update rule, with the values of any schedule in place of its function.
     m0 : float
         The overlap of the start.
     t : array (n + 1,)
-        The step number times the step size.
+        The sum of the steps so far.
     m : array (n + 1,)
         The overlap ⟨x, x*⟩. Under the soft constraint it may exceed 1; `cosine` is the measure of recovery.
     energy, mu : array (n + 1,)
-        H/N and T + ⟨x, f⟩, both on the full data.
+        H/N and T_t + ⟨x, f⟩, both on the full data.
     C : array (n + 1, n + 1)
         ⟨x_t, x_s⟩.
     chi : array (n + 1, n + 1)
@@ -68,7 +73,9 @@ class DiscreteSolution(Result):
         return cosine_of(self.m, self.C.diagonal())
 
     def _variables(self) -> dict[str, Variable]:
-        return {name: Variable(("t",), getattr(self, name)) for name in ("t", "m", "cosine", "energy", "mu")} | {
+        series = {name: getattr(self, name) for name in ("t", "m", "cosine", "energy", "mu")}
+        series |= schedules_of(self.optimizer, self.t.size - 1)
+        return {name: Variable(("t",), values) for name, values in series.items()} | {
             "multiplier": Variable(("t",), np.append(self.multiplier, np.nan)),
             "s": Variable(("s",), self.t),
             "C": Variable(("t", "s"), self.C, apart=True),
@@ -76,8 +83,9 @@ class DiscreteSolution(Result):
         }
 
     def __repr__(self) -> str:
+        length = f"to t = {self.t[-1]:g}" if callable(self.optimizer.step) else f"of {self.optimizer.step:g}"
         return (
-            f"<Discrete DMFT of {self.model}; after {self.t.size - 1} steps of {self.optimizer.step:g}: "
+            f"<Discrete DMFT of {self.model}; after {self.t.size - 1} steps {length}: "
             f"m = {self.m[-1]:.6g}, cosine = {self.cosine[-1]:.6g}, energy = {self.energy[-1]:.6g}>"
         )
 
@@ -107,13 +115,21 @@ class _Coefficients:
         overlaps = self.y[: t + 1, :n] @ lowered
         K = batches.kernel(t, np.arange(t + 1)) if batches else 1.0
         self.metric[n, 2 : n + 1] = self.metric[2 : n + 1, n] = K * self.model.Q(overlaps, 1)
-        self.metric[n, n] += self.optimizer.noise**2
+        self.metric[n, n] += self.optimizer.noise_at(t) ** 2
         self.lowered, self.size = np.append(lowered, self.metric[n, :n] @ y[:n]), n + 1
         F = np.zeros(y.size)
         F[:n] = ((K * self.model.Q(overlaps, 2))[:t] * y[2:n]) @ self.y[:t, :n]
         F[0] += self.model.P(y[0], 1)
         F[n] = 1
         return F
+
+    def check_rounding(self, t: int, x: FloatArray) -> None:
+        """An unstable step amplifies the coefficients of the stiff modes, even once those modes have cancelled out."""
+        if x**2 @ self.metric.diagonal() > CANCELLATION * max(self.dot(x, x), 1):
+            raise SolverError(
+                f"Rounding errors grow from step {t} for {self.model}: the step passes the edge of stability after the "
+                "stiff modes have decayed; try a shorter one."
+            )
 
     def batch_noise(self, y: FloatArray) -> float:
         batches = self.optimizer.batches
@@ -133,7 +149,7 @@ def solve_discrete(
     It follows the rule of `Optimizer`, with K from `Batches.kernel` and G_ts the response of y_t to ξ_s::
 
         F_t = P′(⟨y_t, x*⟩) x* + ξ_t + Σ_{s<t} K_ts Q″(⟨y_t, y_s⟩) G_ts y_s
-        ⟨ξ_t, ξ_s⟩ = K_ts Q′(⟨y_t, y_s⟩) + (2T/η) δ_ts
+        ⟨ξ_t, ξ_s⟩ = K_ts Q′(⟨y_t, y_s⟩) + (2T_t/η_t) δ_ts
 
     This holds for a start that knows nothing of the noise.
 
@@ -174,10 +190,12 @@ def solve_discrete(
     m0, steps = checks.number("m0", m0, least=-1, most=1), checks.integer("steps", steps, least=1)
     check_step = checks.flag("check_step", check_step)
     require_memory(f"steps = {steps}", memory_needed(steps), "take longer steps, or use solve_dmft for long times")
+    optimizer = tabulated(optimizer, steps)
     space, x, multiplier = _Coefficients(model, optimizer, steps), np.zeros((steps + 1, steps + 2)), np.empty(steps)
     x[0, :2] = m0, math.sqrt(1 - m0**2)
     with one_thread():
         for t, move in enumerate(moves(model, optimizer, space, x[0], steps=steps, check_step=check_step)):
+            space.check_rounding(t, move.x)
             x[t + 1], multiplier[t] = move.x, move.multiplier
         lowered = x @ space.metric
         C = lowered @ x.T
@@ -191,10 +209,10 @@ def solve_discrete(
         model=model,
         optimizer=optimizer,
         m0=m0,
-        t=optimizer.step * np.arange(steps + 1, dtype=float),
+        t=optimizer.times(steps),
         m=m,
         energy=-np.sum(list(parts.values()), axis=0),
-        mu=optimizer.temperature + np.sum([k * part for k, part in parts.items()], axis=0),
+        mu=temperatures_of(optimizer, steps) + np.sum([k * part for k, part in parts.items()], axis=0),
         C=(C + C.T) / 2,
         chi=np.pad(np.cumsum(G[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1))),
         multiplier=multiplier,
