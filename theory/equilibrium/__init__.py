@@ -1,1 +1,1 @@
-"""Equilibrium: transition temperatures and ground states."""
+"""Equilibrium: the replica free energy, ground states and transition temperatures."""
