@@ -1,17 +1,17 @@
 """Whether a solution of the equations is the optimum, and how far from it at most.
 
-S is convex, and its derivative by the weight that Parisi's measure gives to q is g = F − Q, which vanishes at the points
-of contact. So if g ≥ −ε [Q(1) − Q(q)] everywhere, S exceeds its minimum by at most ε times the depth of the energy.
+S is convex, and its derivative by the weight that Parisi's measure gives to q is g = F − Q, which vanishes at each
+point of contact. So if g ≥ −ε [Q(1) − Q(q)] everywhere, S exceeds its minimum by at most ε times the energy's depth.
 """
 
 import math
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from theory.equilibrium.noise import Noise
 from theory.equilibrium.parisi import Parisi, Problem, tilt
+from theory.runtime.checks import FloatArray
 from theory.runtime.roots import root
 
 # Where the sign of g′ is read along a straight piece of χ: finer towards the ends, where the wells of g can be narrow.
@@ -25,18 +25,29 @@ class Certificate(NamedTuple):
     unstable: list[int]  # the points at which g curves down, χ² Q″ > 1
 
 
-def is_allowed(problem: Problem, state: Parisi) -> bool:
-    """Whether x rises from 0 to 1, within the rounding error of each slope."""
-    Q, slopes = problem.Q, [(0.0, 0.0)]
+def concave_along(Q: Noise, low: float, high: float) -> tuple[FloatArray, np.ndarray]:
+    """Points of a link, and whether 1/√Q″ is concave at each."""
+    q = low + (high - low) * np.concatenate([[1e-9], PROBES[::2], [1 - 1e-9]])
+    return q, Q.concavity(q) >= 0
+
+
+def misnamed(Q: Noise, state: Parisi) -> list[int]:
+    """The links that are continuous although 1/√Q″ is not concave throughout, or steps although it is."""
+    links = enumerate(state.links())
+    return [n for n, (ends, _, continuous) in links if continuous != concave_along(Q, *ends)[1].all()]
+
+
+def negative(problem: Problem, state: Parisi) -> list[int]:
+    """The points at which x falls, by more than the rounding error of its two values."""
+    Q, temperature = problem.Q, problem.temperature
+    sides = [(0.0, 0.0)]  # the least and the most that −χ′ may be, on either side of each point
     for (low, high), (above, below), continuous in state.links():
-        if not continuous:
-            slopes.append(((above - below) / (high - low), ROUNDING * above / (high - low)))
-        elif Q.concave(np.concatenate([[low], low + (high - low) * PROBES, [high]])).all():
-            slopes += [(Q.marginal_slope(low), 0.0), (Q.marginal_slope(high), 0.0)]
+        if continuous:
+            sides += [(Q.marginal_slope(q),) * 2 for q in (low, high)]
         else:
-            return False
-    rising = all(b - a >= -da - db for (a, da), (b, db) in pairwise(slopes))
-    return rising and (slopes[-1][0] - slopes[-1][1]) * problem.temperature <= 1
+            sides += [tuple((above - below + x * above) / (high - low) for x in (-ROUNDING, ROUNDING))] * 2
+    sides.append((0.0, 1 / temperature if temperature else math.inf))
+    return [n for n in range(len(state.q)) if sides[2 * n][0] > sides[2 * n + 1][1]]
 
 
 def certificate(problem: Problem, state: Parisi) -> Certificate:

@@ -86,8 +86,8 @@ def _optimum(problem: Problem, u: FloatArray, chi: FloatArray) -> tuple[FloatArr
 
 
 def _pieces(problem: Problem, u: FloatArray, bends: np.ndarray) -> list[list[int]]:
-    """The bends, in groups that stand for one point or one continuous range. Where 1/√Q″ is concave there is only one."""
-    concave, pieces = problem.Q.concave(1 - u), [[int(bends[0])]]
+    """The bends, in groups that each stand for a point or a continuous range. A concave stretch of 1/√Q″ has one."""
+    concave, pieces = problem.Q.concavity(1 - u) >= 0, [[int(bends[0])]]
     for n in bends[1:].tolist():
         before = pieces[-1][-1]
         if n == before + 1 or concave[before : n + 1].all():
@@ -98,7 +98,7 @@ def _pieces(problem: Problem, u: FloatArray, bends: np.ndarray) -> list[list[int
 
 
 def _shape(problem: Problem, u: FloatArray, pieces: list[list[int]]) -> Shape:
-    concave, q, continuous = problem.Q.concave(1 - u), [], []
+    concave, q, continuous = problem.Q.concavity(1 - u) >= 0, [], []
     for piece in reversed(pieces):
         inside = [n for n in piece if concave[n]]
         if inside and inside[-1] - inside[0] > 1:

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.integrate import quad
 
-from theory.runtime.checks import FloatArray
-
 SERIES_BELOW = 0.3  # a power that changes by less than this share is differenced by its binomial series
 
 
@@ -57,11 +55,11 @@ class Noise:
         """−dχ/dq there."""
         return self(q, 3) / self(q, 2) * self.marginal(q) / 2
 
-    def concave(self, q: FloatArray) -> Any:
-        """Where 1/√Q″ is concave, 2Q″Q⁗ ≥ 3Q‴². Only there can the breaking be continuous."""
+    def concavity(self, q: Any) -> Any:
+        """It has the sign of 2Q″Q⁗ − 3Q‴², so it is at least 0 where 1/√Q″ is concave, as continuous breaking needs."""
         j, a = np.array(self._derivatives[2]).T
-        shares = a / a.max() * np.maximum(q, 1e-30)[:, None] ** (j - j.min())
-        return 2 * shares.sum(axis=1) * (shares @ (j * (j - 1))) >= 3 * (shares @ j) ** 2
+        shares = a / a.max() * np.maximum(q, 1e-30)[..., None] ** (j - j.min())
+        return 2 * shares.sum(axis=-1) * (shares @ (j * (j - 1))) - 3 * (shares @ j) ** 2
 
     def marginal_integral(self, low: float, high: float) -> float:
         """∫√Q″ dq."""

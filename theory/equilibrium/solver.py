@@ -1,14 +1,13 @@
 """The optimum at a fixed overlap: guess a shape, solve its equations, and keep it only with a certificate."""
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from theory.equilibrium import grid
-from theory.equilibrium.certificate import ROUNDING, Certificate, certificate, is_allowed
+from theory.equilibrium import grid, repair
+from theory.equilibrium.certificate import ROUNDING, Certificate, certificate, misnamed, negative
 from theory.equilibrium.parisi import Parisi, Problem, Shape, solved, symmetric, thermodynamics
 from theory.runtime.errors import SolverError
 
@@ -50,7 +49,7 @@ def optimum(problem: Problem, guess: Shape | None = None) -> Optimum:
 def _candidates(problem: Problem, guess: Shape | None) -> Iterator[tuple[Parisi, Certificate]]:
     """Allowed solutions, the cheapest first."""
     if guess and guess.continuous:
-        yield from _around(problem, guess, repairs=0)
+        yield from _around(problem, guess, repairs=1)
     state = symmetric(problem)
     yield state, certificate(problem, state)
     for shape in grid.shapes(problem):
@@ -59,33 +58,15 @@ def _candidates(problem: Problem, guess: Shape | None) -> Iterator[tuple[Parisi,
 
 def _around(problem: Problem, shape: Shape, repairs: int) -> Iterator[tuple[Parisi, Certificate]]:
     """The solution of a shape, and of those next to it. They differ in details that are too fine for the grid."""
-    state, proof = solved(problem, shape), None
-    if state and is_allowed(problem, state):
+    others: Iterable[Shape]
+    if not (state := solved(problem, shape)):
+        others = (repair.shrunk(shape, int(n)) for n in np.argsort(np.diff(shape.q))[:2])
+    elif wrong := misnamed(problem.Q, state):
+        others = (repair.renamed(problem, state.shape, n) for n in wrong[:1])
+    elif wrong := negative(problem, state):
+        others = (repair.without(state.shape, n) for n in wrong[:1])
+    else:
         yield state, (proof := certificate(problem, state))
-    if repairs:
-        for other in _richer(problem, state, proof) if state and proof else _simpler(shape):
-            yield from _around(problem, other, repairs - 1)
-
-
-def _richer(problem: Problem, state: Parisi, proof: Certificate) -> Iterator[Shape]:
-    """An unstable point splits, and a well of g becomes a point."""
-    q, continuous = state.shape
-    for n in proof.unstable[:1]:
-        well = min(proof.wells, key=lambda x: abs(x - q[n]), default=q[n])
-        reach = max(abs(well - q[n]), 1e-4 * (q[n] or 1)) / 2
-        pair = [max(q[n] - reach, problem.floor), min(q[n] + reach, 1.0)]
-        kind = bool(problem.Q.concave(np.array([q[n]]))[0])
-        yield Shape([*q[:n], *pair, *q[n + 1 :]], [*continuous[:n], kind, *continuous[n:]])
-    for well in proof.wells[:1] if not proof.unstable else []:
-        n = sum(x < well for x in q)
-        yield Shape([*q[:n], well, *q[n:]], [*continuous[:n], False, *continuous[n:]])
-
-
-def _simpler(shape: Shape) -> Iterator[Shape]:
-    """The shortest link shrinks to a point."""
-    q, continuous = shape
-    if len(q) > 2:
-        n = int(np.argmin(np.diff(q)))
-        rest = continuous[:n] + continuous[n + 1 :]
-        if not any(a and b for a, b in pairwise(rest)):
-            yield Shape([*q[:n], (q[n] + q[n + 1]) / 2, *q[n + 2 :]], rest)
+        others = repair.enriched(problem, state.shape, proof)
+    for other in others if repairs else []:
+        yield from _around(problem, other, repairs - 1)
