@@ -156,10 +156,11 @@ def _equations(
     problem: Problem, q: list[float], continuous: list[bool]
 ) -> tuple[list[float], list[float], list[list[float]]]:
     """χ at each point, what is wrong there, and the derivatives of that."""
-    Q, temperature, floor, _ = problem
+    Q, temperature, floor, room = problem
     if not continuous:
         chi, pull = (1 - q[0]) / temperature, Q(q[0], 1)
-        return [chi], [q[0] - floor - chi**2 * pull], [[1 - chi**2 * Q(q[0], 2) + 2 * chi * pull / temperature]]
+        slope = 1 - chi**2 * Q(q[0], 2) + 2 * chi * pull / temperature
+        return [chi], [1 - (1 - q[0] + chi**2 * pull) / room], [[slope / room]]
     links = [(_marginal if kind else step)(Q, *ends) for ends, kind in zip(pairwise(q), continuous, strict=True)]
     first, last = links[0][0], links[-1][1]
     chi = [math.exp(low.log_chi) for low, _ in links] + [math.exp(last.log_chi)]

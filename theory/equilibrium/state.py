@@ -169,7 +169,8 @@ class Equilibrium(Result):
         value = np.array(np.interp(q, self.q, self.responses))
         if self.temperature:
             above = (q > self.q[-1]) | (q == 1)
-            value[above] = (1 - q[above]) / self.temperature
+            with np.errstate(over="ignore"):
+                value[above] = (1 - q[above]) / self.temperature
         inside, whole = self._continuous_at(q)
         value[inside] = Noise(self.model.Q_terms).marginal(whole) / (1 - self.m**2)
         return value[()]

@@ -1,6 +1,12 @@
 """The temperatures at which the noise alone forms a glass."""
 
-from theory.model import Model, annealed_down_to, checked_model, glass_temperature
+import math
+
+from theory.equilibrium.certificate import certificate
+from theory.equilibrium.noise import Noise
+from theory.equilibrium.parisi import Parisi, Problem
+from theory.model import Model, checked_model, glass_temperature
+from theory.runtime.roots import root
 
 
 def dynamical_temperature(model: Model) -> float:
@@ -31,7 +37,9 @@ def dynamical_temperature(model: Model) -> float:
 
 
 def static_temperature(model: Model) -> float:
-    """The temperature T_s below which equilibrium at m = 0 is a glass: T_s² is the maximum of −Q(q)/(q + ln(1 − q)).
+    """The temperature T_s below which equilibrium at m = 0 is a glass.
+
+    It is where the paramagnet loses the certificate of `equilibrium`: T_s² is the maximum of −Q(q)/(q + ln(1 − q)).
 
     Parameters
     ----------
@@ -54,4 +62,12 @@ def static_temperature(model: Model) -> float:
     >>> round(theory.static_temperature(theory.MixedSpin({3: 0.5})), 3)
     0.586
     """
-    return annealed_down_to(checked_model(model))
+    Q = Noise(checked_model(model).Q_terms)
+
+    def verdict(temperature: float) -> float:
+        paramagnet = Parisi(q=[0.0], continuous=[], chi=[1 / temperature])
+        return 1.0 if certificate(Problem(Q, temperature), paramagnet).shortfall else -1.0
+
+    # The paramagnet is unstable below √Q″(0). Every power up to 1,000 has T_s² between Q(1)/100 and Q′(1).
+    low = math.sqrt(max(Q(0.0, 2), Q(1.0) / 100))
+    return root(verdict, low, math.sqrt(Q(1.0, 1))) if verdict(low) > 0 else low
