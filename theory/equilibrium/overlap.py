@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from theory.equilibrium.noise import Noise
-from theory.equilibrium.parisi import Problem
+from theory.equilibrium.parisi import Problem, floor_of
 from theory.equilibrium.solver import Optimum, optimum
 from theory.model import Model, polynomial
 from theory.runtime.errors import SolverError
@@ -50,7 +50,7 @@ class _Side:
             return self.solved[z]
         m, n = self.sign * math.tanh(z) + 0.0, bisect(self.places, z)
         nearest = min(self.places[max(n - 1, 0) : n + 1], key=lambda x: abs(x - z), default=None)
-        problem = Problem(self.Q, self.temperature, m * m, math.cosh(z) ** -2)
+        problem = Problem(self.Q, self.temperature, floor_of(m), math.cosh(z) ** -2)
         noise = optimum(problem, None if nearest is None else self.solved[nearest].noise.state.shape)
         # df/dm = m/χ − P′(m). Without a field both terms vanish at m = 0, and it is divided by m.
         chi = noise.state.chi[0]

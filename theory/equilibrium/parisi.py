@@ -31,6 +31,11 @@ class Problem(NamedTuple):
     room: float = 1.0  # 1 − m², which has digits of its own near |m| = 1
 
 
+def floor_of(m: float) -> float:
+    """m², or 0 if a float would hold too few of its digits."""
+    return m * m if abs(m) > 1e-145 else 0.0
+
+
 class Shape(NamedTuple):
     """The points of contact, rising, and whether the breaking is continuous from each to the next."""
 
@@ -98,16 +103,23 @@ def _marginal(Q: Noise, low: float, high: float) -> tuple[End, End]:
     )
 
 
-def symmetric(problem: Problem) -> Parisi:
-    """One point, at which q − m² = χ² Q′(q) and 1 − q = Tχ. Should there be several such, this is any of them."""
+def symmetric(problem: Problem, near: float = 1.0) -> Parisi:
+    """One point, at which q − m² = χ² Q′(q) and 1 − q = Tχ. Of several such, it is one next to the given overlap."""
     Q, temperature, floor, room = problem
 
     def balance(y: float) -> float:
         """At q = m² + (1 − m²) y²."""
         return temperature * y - (1 - y * y) * math.sqrt(room * Q(floor + room * y * y, 1))
 
-    # In the cold only the root next to 1 counts. At m = 0 the root 0 counts only if it is stable.
-    y = root(balance, 0.9999 if balance(0.9999) < 0 else 1e-100 if not floor and balance(1e-100) < 0 else 0.0, 1.0)
+    low = high = min(math.sqrt(max(near - floor, 0.0) / room), 0.9999) if room > 1e-4 else 0.9999
+    stride = (1 - low) / 50
+    while balance(high) < 0:
+        low, high, stride = high, min(high + stride, 1.0), 2 * stride
+    while balance(low) > 0:
+        low, high, stride = max(low - stride, 0.0), low, 2 * stride
+    if not floor and not low and balance(1e-100) < 0:  # the root 0 is unstable
+        low = 1e-100
+    y = root(balance, low, high)
     q = min(floor + room * y * y, 1.0) if temperature else 1.0
     return Parisi([q], [], [y * math.sqrt(room / Q(q, 1)) if y > 0.5 else room * (1 - y * y) / temperature])
 
@@ -127,9 +139,11 @@ def continuous_from(problem: Problem) -> float:
 def solved(problem: Problem, shape: Shape) -> Parisi | None:
     """Newton's method on the points, from those of the shape. None if it finds no solution of that kind."""
     q, continuous = list(shape.q), shape.continuous
-    if continuous[:1] == [True]:
+    if not continuous:
+        return symmetric(problem, q[0])
+    if continuous[0]:
         q[0] = continuous_from(problem)
-    elif continuous or problem.temperature:
+    else:
         q[0] = max(q[0], problem.floor) if problem.floor else 0.0
     if not problem.temperature:
         q[-1] = 1.0
@@ -156,11 +170,7 @@ def _equations(
     problem: Problem, q: list[float], continuous: list[bool]
 ) -> tuple[list[float], list[float], list[list[float]]]:
     """χ at each point, what is wrong there, and the derivatives of that."""
-    Q, temperature, floor, room = problem
-    if not continuous:
-        chi, pull = (1 - q[0]) / temperature, Q(q[0], 1)
-        slope = 1 - chi**2 * Q(q[0], 2) + 2 * chi * pull / temperature
-        return [chi], [1 - (1 - q[0] + chi**2 * pull) / room], [[slope / room]]
+    Q, temperature, floor, _ = problem
     links = [(_marginal if kind else step)(Q, *ends) for ends, kind in zip(pairwise(q), continuous, strict=True)]
     first, last = links[0][0], links[-1][1]
     chi = [math.exp(low.log_chi) for low, _ in links] + [math.exp(last.log_chi)]

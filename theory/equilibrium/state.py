@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from theory.equilibrium.noise import Noise
 from theory.equilibrium.overlap import best_overlap
-from theory.equilibrium.parisi import Problem
+from theory.equilibrium.parisi import Problem, floor_of
 from theory.equilibrium.solver import optimum
 from theory.model import Model, checked_model
 from theory.runtime import checks
@@ -226,7 +226,7 @@ def equilibrium(model: Model, temperature: float = 0.0, m: float | None = None) 
         overlap = checks.number("m", m, least=-1, most=1)
         if abs(overlap) == 1:
             return _pole(model, temperature, overlap)
-        problem = Problem(Noise(model.Q_terms), temperature, overlap**2, (1 - overlap) * (1 + overlap))
+        problem = Problem(Noise(model.Q_terms), temperature, floor_of(overlap), (1 - overlap) * (1 + overlap))
         noise = optimum(problem)
         gap = noise.gap + 1e-15 * sum(abs(b * overlap**k) for k, b in model.P_terms.items())
     state, signal = noise.state, float(model.P(overlap))

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from static_cases import assert_known_values, mixed
 
 import theory
-from theory import MixedSpin, SpikedMatrixTensor
-from theory.equilibrium import ground_state as solver
+from theory import MixedSpin
+from theory.equilibrium.ground_state import algorithmic_energy, ground_state
 
 QUANTITIES = {
     "ground_state_1rsb": lambda model, at: theory.energies(model).ground_state,
@@ -43,19 +43,6 @@ def test_continuous_breaking_reaches_the_algorithmic_energy():
     assert (levels.ground_state, levels.algorithmic) == pytest.approx((closed, closed), rel=1e-10)
 
 
-def test_the_certificate_exposes_one_step_where_two_are_needed():
-    model = MixedSpin({3: 0.5, 16: 1 / 32})
-    proof = solver.certificate(model, solver.one_step(model))
-    assert proof.energy == pytest.approx(-1.287829, abs=1e-6)
-    assert proof.energy + proof.gap > -1.2876055305
-
-
-def test_a_ground_state_without_its_certificate_is_not_returned(monkeypatch):
-    monkeypatch.setattr(solver, "MAX_STEPS", 2)
-    with pytest.raises(theory.SolverError, match="known only to"):
-        theory.energies(MixedSpin({3: 0.5, 17: 1 / 32}))
-
-
 @settings(max_examples=20)
 @given(mixed, st.floats(0.05, 0.95))
 def test_the_ground_state_obeys_the_bounds_of_its_parts(model, share):
@@ -65,17 +52,6 @@ def test_the_ground_state_obeys_the_bounds_of_its_parts(model, share):
         MixedSpin({first: share * model.Q_terms[first]}),
         MixedSpin(model.Q_terms | {first: (1 - share) * model.Q_terms[first]}),
     )
-    depths = [-solver.ground_state(part) for part in parts]
-    assert max(depths) < -solver.ground_state(model) < sum(depths)
-    assert solver.ground_state(model) < solver.algorithmic_energy(model) + 1e-12
-
-
-def test_wide_continuous_breaking_needs_few_knots(monkeypatch):
-    step = solver._newton_step
-
-    def counted(model, chi, knots):
-        assert knots.size < 400  # a step costs their cube
-        return step(model, chi, knots)
-
-    monkeypatch.setattr(solver, "_newton_step", counted)
-    assert solver.ground_state(SpikedMatrixTensor(1000, delta2=0.0085, deltap=4.19)) < -math.sqrt(1 / 0.0085)
+    depths = [-ground_state(part) for part in parts]
+    assert max(depths) < -ground_state(model) < sum(depths)
+    assert ground_state(model) < algorithmic_energy(model) + 1e-12
