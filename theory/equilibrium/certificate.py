@@ -45,7 +45,8 @@ def negative(problem: Problem, state: Parisi) -> list[int]:
         if continuous:
             sides += [(Q.marginal_slope(q),) * 2 for q in (low, high)]
         else:
-            sides += [tuple((above - below + x * above) / (high - low) for x in (-ROUNDING, ROUNDING))] * 2
+            slope, error = (above - below) / (high - low), ROUNDING * above / (high - low)
+            sides += [(slope - error, slope + error)] * 2
     sides.append((0.0, 1 / temperature if temperature else math.inf))
     return [n for n in range(len(state.q)) if sides[2 * n][0] > sides[2 * n + 1][1]]
 

@@ -57,7 +57,7 @@ def _optimum(problem: Problem, u: FloatArray, chi: FloatArray) -> tuple[FloatArr
     du, hats = np.diff(u)[:, None] * _WEIGHTS, np.column_stack([1 - _POINTS, _POINTS])
 
     def on_knots(ends: FloatArray) -> FloatArray:
-        return np.append(ends[:, 0], 0) + np.append(0, ends[:, 1])
+        return np.asarray(np.append(ends[:, 0], 0) + np.append(0, ends[:, 1]))
 
     linear = on_knots(Q(1 - u[:-1, None] - np.diff(u)[:, None] * _POINTS, 2) * du @ hats)
     linear[-1] += Q(floor, 1)

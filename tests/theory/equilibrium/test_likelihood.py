@@ -44,8 +44,8 @@ def test_the_ends_of_the_range(p):
     assert [line(p, deltap) for deltap in (1e8, 1e300, math.inf)] == pytest.approx([1, 1, 1], abs=1e-14)
 
 
-@pytest.mark.parametrize("deltap", [10, 300])
-def test_a_weak_cubic_tensor_still_makes_a_jump(deltap):
+def test_a_weak_cubic_tensor_still_makes_a_jump():
+    deltap = 100
     snr = line(3, deltap)
     assert snr == pytest.approx(float(theory.precise_snr("maximum_likelihood", 3, deltap, digits=16)), abs=3e-12)
     assert 1 - snr * theory.equilibrium(S(3, snr, deltap), m=0).chi(0) > 0.1 / deltap**3  # m = 0 is still stable

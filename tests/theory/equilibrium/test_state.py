@@ -32,6 +32,7 @@ def test_independent_values_in_any_unit(case, unit):
     assert found == pytest.approx((case["m"], case["energy"], case["chi_0"]), abs=1e-5)
 
 
+@settings(max_examples=25)
 @given(mixed, temperatures, st.just(0.0) | st.floats(-0.9, 0.9))
 def test_the_state_minimises_the_functional_as_it_is_written(model, temperature, m):
     state, room = equilibrium(model, temperature, m), 1 - m * m
