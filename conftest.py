@@ -1,5 +1,7 @@
 import pytest
 
+import theory  # noqa: F401  # if pytest loaded it, it would put the subpackage `equilibrium` back over the function
+
 
 @pytest.fixture(autouse=True)
 def _examples_write_to_a_scratch_folder(request):

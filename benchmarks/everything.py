@@ -79,6 +79,11 @@ CALLS = {  # name: (n, code)
         30,
         "[(theory.dynamical_temperature(m), theory.static_temperature(m)) for m in models(n)]",
     ),
+    "equilibrium, models": (30, "[(theory.equilibrium(m, 0.3), theory.equilibrium(m, m=0.2)) for m in models(n)]"),
+    "equilibrium plots, states": (
+        30,
+        "s = [theory.equilibrium(model, m=m) for m in spread(n, -1, 1)]; drawn(theory.plot_free_energy(s, 'm')), drawn(theory.plot_parisi(s[n // 2]))",
+    ),
     "AMP phases, models": (
         30,
         "[(theory.amp_phase(m), theory.bayes_optimal(m), theory.free_entropy(m, 0.5)) for m in models(n)]",
@@ -133,6 +138,7 @@ COMMANDS = [  # (n, words)
     (3000, "theory dmft --p 4 --snr 3.1 --deltap 0.7 --m0 1e-8 --t-max {}"),
     (3, "theory escape --p 4 --deltap 0.7 --snr 3.3 4 5 6 --m0 1e-{}"),
     (1000, "theory complexity --p 4 --deltap 0.7 --t-max {}"),
+    (100, "theory equilibrium --p 4 --snr 1.3 --deltap 0.7 --points {}"),
     (2, "theory equations --p 4 --snr 3 --deltap 1 --m0 0.3 --series {}"),
     (45, "simulate descend --snr 3.1 --deltap 0.7 --method dense --N {}"),
     (10, "simulate amp --snr 3.1 --deltap 0.7 --N 1e8 --steps {}"),

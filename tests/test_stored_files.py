@@ -21,6 +21,7 @@ STORED = {
     phase_diagrams: "diagram",
 }
 FILES = [(package, name) for package, names in STORED.items() for name in names.split()]
+FILES += [(theory, "../format_2/equilibrium")]
 
 
 def assert_holds(opened, stored, arrays, stored_arrays):

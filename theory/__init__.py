@@ -1,5 +1,7 @@
 """The spiked matrix-tensor model and its relatives at N = ∞."""
 
+# Loading a subpackage binds its name here, once. This one is empty, and goes first so that the function replaces it.
+from theory import equilibrium as _subpackage  # noqa: F401
 from theory.results import load
 from theory.runtime.version import __version__ as __version__
 lazy from theory.amp.inference import amp_phase, bayes_optimal, free_entropy, state_evolution
@@ -7,6 +9,7 @@ lazy from theory.dmft.discrete import solve_discrete
 lazy from theory.dmft.protocol import tensor_annealing
 lazy from theory.dmft.solution import Solution
 lazy from theory.dmft.solve import solve_dmft
+lazy from theory.equilibrium.state import equilibrium
 lazy from theory.equilibrium.transitions import dynamical_temperature, static_temperature
 lazy from theory.landscape.counting import complexity, energies
 lazy from theory.landscape.hessian import hessian_spectrum
@@ -19,6 +22,7 @@ lazy from theory.measure.threshold import Threshold, measure_threshold
 lazy from theory.model import MixedSpin, SpikedMatrixTensor
 lazy from theory.optimizer import Batches, Optimizer
 lazy from theory.plots.dynamics import plot_dynamics
+lazy from theory.plots.equilibrium import plot_free_energy, plot_parisi
 lazy from theory.plots.escape import plot_escape_times
 lazy from theory.plots.landscape import plot_complexity, plot_final_errors, plot_minima, plot_stability
 lazy from theory.runtime.errors import SolverError
@@ -46,6 +50,7 @@ __all__ = [
     "dmft_equations",
     "dynamical_temperature",
     "energies",
+    "equilibrium",
     "escape_times",
     "free_entropy",
     "hessian_spectrum",
@@ -55,7 +60,9 @@ __all__ = [
     "plot_dynamics",
     "plot_escape_times",
     "plot_final_errors",
+    "plot_free_energy",
     "plot_minima",
+    "plot_parisi",
     "plot_stability",
     "precise_snr",
     "precise_state",

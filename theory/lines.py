@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.amp import boundaries
+from theory.equilibrium.likelihood import maximum_likelihood
 from theory.landscape import stability, trivialization
 from theory.model import tensor_order
 from theory.runtime import checks
@@ -18,6 +19,7 @@ _FIXED: dict[str, Callable[[int, float], float]] = {
     "it": boundaries.information_theoretic,
     "dynamic_spinodal": boundaries.dynamic_spinodal,
     "algorithmic_spinodal": boundaries.algorithmic_spinodal,
+    "maximum_likelihood": maximum_likelihood,
     "ml_amp": boundaries.ml_amp,
     "gradient_flow": stability.gradient_flow,
     "trivialization": trivialization.band,
@@ -59,6 +61,7 @@ def critical_snr(line: str, p: int, deltap: ArrayLike, *, temperature: float | N
         - ``it``: the high overlap becomes the optimal one (information-theoretic threshold)
         - ``dynamic_spinodal``: the fixed point of high overlap appears
         - ``algorithmic_spinodal``: the fixed point of low overlap vanishes
+        - ``maximum_likelihood``: the ground state gains an overlap; see `equilibrium`
         - ``ml_amp``: maximum-likelihood AMP leaves m = 0, at λ² = λ + b
         - ``gradient_flow``: above λ² = λ + (p − 1) b, gradient flow amplifies a small overlap exponentially
         - ``langevin``: the same for Langevin dynamics, at λχ = 1 with the χ of `threshold_states`

@@ -10,6 +10,7 @@ lazy from theory.dmft.collocation.radau import Radau
 lazy from theory.dmft.discrete import DiscreteSolution
 lazy from theory.dmft.history import History
 lazy from theory.dmft.solution import Solution
+lazy from theory.equilibrium.state import Equilibrium
 lazy from theory.landscape.counting import Energies
 lazy from theory.landscape.hessian import HessianSpectrum
 lazy from theory.landscape.recovered import RecoveredState
@@ -32,6 +33,7 @@ KINDS = kinds.register(
         "BayesOptimal": lambda: BayesOptimal,
         "DiscreteSolution": lambda: DiscreteSolution,
         "Energies": lambda: Energies,
+        "Equilibrium": lambda: Equilibrium,
         "EscapeTimes": lambda: EscapeTimes,
         "HessianSpectrum": lambda: HessianSpectrum,
         "History": lambda: History,

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from theory.runtime.io.command import Command, Parser, dispatch
+from theory.runtime.io.command import Command, Parser, count, dispatch
 from theory.runtime.jobs.flags import add_worker_flags
-lazy from theory.cli import complexity, dmft, equations, escape
+lazy from theory.cli import complexity, dmft, equations, equilibrium, escape
 
 DMFT = """examples:
   python -m theory dmft --p 3 --snr 2.5 --deltap 1 --m0 1e-10 --t-max 1e3
@@ -19,6 +19,10 @@ ESCAPE = """example:
   python -m theory escape --p 3 --deltap 1 --m0 1e-10"""
 COMPLEXITY = """example:
   python -m theory complexity --p 3 --deltap 1"""
+EQUILIBRIUM = """examples:
+  python -m theory equilibrium --mixture 3:0.5 16:0.03125 --temperature 0.1
+  python -m theory equilibrium --p 3 --snr 1.2 --deltap 1
+  python -m theory equilibrium --mixture 3:0.5 --signal 1:0.5 --m 0.3"""
 EQUATIONS = """examples:
   python -m theory equations
   python -m theory equations --p 3 --snr 2 --deltap 1 --series 4 --temperature 0.5 --m0 0.3"""
@@ -36,6 +40,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             COMPLEXITY,
             _complexity_flags,
             lambda x: complexity.run(x),
+        ),
+        Command(
+            "equilibrium",
+            "solve the replica free energy; draw it and Parisi's x(q)",
+            EQUILIBRIUM,
+            _equilibrium_flags,
+            lambda x: equilibrium.run(x),
         ),
         Command(
             "equations",
@@ -109,6 +120,17 @@ def _complexity_flags(parser: Parser) -> None:
     )
     add("--m0", type=float, default=1e-6, help="where the drawn gradient flow starts (default: 1e-6)")
     add("--t-max", type=float, default=1e4, help="and when it ends (default: 1e4)")
+
+
+def _equilibrium_flags(parser: Parser) -> None:
+    add_model_flags(parser)
+    add = parser.add_argument
+    add("--temperature", type=float, default=0.0, metavar="T", help="default: 0, the ground state")
+    add("--m", type=float, help="fix the overlap with the signal (default: the best one)")
+    add(
+        "--max-temperature", type=float, metavar="T", help="end of the scan in T (default: beyond the glass transition)"
+    )
+    add("--points", type=count, default=101, metavar="N", help="of each scan, from 3 to 10,000 (default: 101)")
 
 
 def _equations_flags(parser: Parser) -> None:

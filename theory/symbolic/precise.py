@@ -15,6 +15,7 @@ import sympy
 
 from theory.amp import boundaries
 from theory.amp.inference import BayesOptimal
+from theory.equilibrium.likelihood import instability
 from theory.landscape import trivialization
 from theory.landscape.plateau import plateau_gap
 from theory.landscape.recovered import RecoveredState
@@ -27,6 +28,7 @@ from theory.symbolic import notation
 from theory.symbolic.dynamics import dmft_equations
 from theory.symbolic.free_entropy import inference
 from theory.symbolic.kac_rice import complexity_of_minima
+from theory.symbolic.likelihood import line_equations
 from theory.symbolic.notation import Expr, chi, exact, exact_terms, overlap, q, snr, specialised
 
 MAX_DIGITS, GUARD_DIGITS = 2000, 100
@@ -120,6 +122,8 @@ def _plain_value(line: str, p: int, deltap: Expr, temperature: Expr, guess: floa
     """λ on the branches where it is exactly 1 or T. A guess that merely rounds to these does not count."""
     if temperature >= 1:
         return temperature if line != "langevin_reentrance" and guess == float(temperature) else None
+    if line == "maximum_likelihood":
+        return 1 if p > 3 and instability(p, float(1 / deltap)) == 1 else None
     critical = inference().critical_point[1].subs(notation.p, p)
     flat = line == "amp" or (line == "it" and deltap > critical) or (line == "algorithmic_spinodal" and p == 3)
     return 1 if flat or (line in ("it", "dynamic_spinodal") and p == 3 and deltap == 1) else None
@@ -141,6 +145,8 @@ def _on_line(line: str, p: int, b: float, temperature: Expr, guess: float, Q: Ex
     """Q is exact, and b = 1/Δₚ serves only the first guesses."""
     if line.startswith("trivialization"):
         return _trivialization(line, p, b, guess, Q)
+    if line == "maximum_likelihood":
+        return _solve(*line_equations(p, b, guess, Q))[snr]
     of = _for_model(Q, Q, temperature)
     slope = sympy.cancel(of["phi"].diff(overlap) / overlap)
     if line.endswith("spinodal"):
