@@ -11,101 +11,102 @@ from numpy.typing import ArrayLike
 from theory.equilibrium.ground_state import algorithmic_energy, ground_state
 from theory.landscape import kac_rice
 from theory.landscape.aging import ROUNDING
-from theory.landscape.kac_rice import ARRAYS, Latitude
+from theory.landscape.kac_rice import Points
 from theory.landscape.threshold_states import threshold_states
+from theory.landscape.typical import typical_points
 from theory.model import MixedSpin, Model, checked_model
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.result import Result
 
-KINDS = ("minima", "stationary")
+AVERAGES = ("annealed", "quenched")
 NO_COMPLEXITY = 1e-14  # the rounding error of Σ, which is 0 at the ground state of a pure model
 
 
 def complexity(
-    model: Model, m: ArrayLike = 0.0, energy: ArrayLike | Mapping[int, ArrayLike] | None = None, kind: str = "minima"
+    model: Model,
+    m: ArrayLike = 0.0,
+    energy: ArrayLike | Mapping[int, ArrayLike] | None = None,
+    kind: str | None = None,
+    *,
+    mu: ArrayLike | None = None,
+    index: int | None = None,
+    average: str = "annealed",
 ) -> FloatArray:
-    """The annealed complexity Σ = ln E[number of points]/N at overlap m, by the Kac-Rice formula.
+    """The complexity Σ of the stationary points at overlap m, by the Kac-Rice formula.
 
-    The mean number bounds the typical one from above, so Σ < 0 proves that there are no such points.
+    The annealed Σ = ln E[number]/N is exact for the mean, which bounds the typical number from above. The quenched
+    Σ = E[ln number]/N counts the points of a typical landscape. Either way, Σ < 0 says that there are none.
 
     Parameters
     ----------
     model : SpikedMatrixTensor or MixedSpin
-        The model.
+        It may have a field.
     m : array_like, default 0
         The overlap, from −1 to 1.
     energy : array_like or dict, optional
         The total energy, or that of each order of Q, like ``{2: matrix, 3: tensor}``. It broadcasts against ``m``. Left
         out, points of every energy count.
-    kind : {"minima", "stationary"}, default "minima"
-        The latter counts points of every index.
+    kind : {"minima", "stationary", "marginal"}, optional
+        Stationary points have any index. Marginal ones are those whose bulk touches 0, at μ = 2√Q″(1), with or without
+        an outlier. Left out, it is minima, or the points of the given ``index``.
+    mu : array_like, optional
+        The Lagrange multiplier, which is the centre of the Hessian's bulk. It broadcasts likewise, and left out it is
+        free. The energies of all orders fix it, and so does the total of a pure model.
+    index : int, optional
+        Count only the points with exactly so many negative eigenvalues.
+    average : {"annealed", "quenched"}, default "annealed"
+        Over the landscapes.
 
     Returns
     -------
     float or ndarray
-        Σ. It is −inf at m = ±1, and for minima where the energies fix a Hessian whose bulk is not positive. It is NaN
-        where the mean is exponentially large although the energy is beyond the ground state of the noise: only rare
-        landscapes have such points.
+        Σ. It is −inf at m = ±1, and for a finite index where the Hessian's bulk cannot be positive. The annealed Σ is
+        NaN where the mean is exponentially large although the energy is beyond the ground state of the noise: only rare
+        landscapes have such points. The quenched Σ is NaN where replica symmetry gives only a bound, which
+        `typical_points` returns, and −inf where its action has no saddle point.
 
     Raises
     ------
     ValueError
-        If an argument is out of range, or a dict of energies does not match the orders of Q.
+        If an argument is out of range, fixes what another has fixed, or is a dict that does not match the orders of Q.
+    SolverError
+        If a saddle point or a ground state cannot be found.
 
     Examples
     --------
     >>> import theory
-    >>> round(float(theory.complexity(theory.MixedSpin({3: 1.0}), kind="stationary")), 4)  # ½ ln(p − 1)
+    >>> model = theory.MixedSpin({3: 1.0})
+    >>> round(float(theory.complexity(model, kind="stationary")), 4)  # ½ ln(p − 1)
     0.3466
+    >>> round(float(theory.complexity(model, kind="marginal", average="quenched")), 4)  # less (p − 2)/p
+    0.0132
     """
-    checks.choice("kind", kind, KINDS)
-    at = conditioned(checked_model(model), m, energy)
-    with np.errstate(over="ignore"):
-        sigma = kac_rice.minima(at, ARRAYS)[0] if kind == "minima" else kac_rice.stationary_points(at, ARRAYS)
+    kind = kind_asked_for(kind, index)
+    if checks.choice("average", average, AVERAGES) == "quenched":
+        typical = typical_points(model, m, energy, kind, mu=mu, index=index)
+        return np.where(typical.exact, typical.complexity, np.nan)[()]
+    points = Points.checked(checked_model(model, field=True), m, energy, mu, kind, index)
+    sigma = kac_rice.annealed(points).sigma
     if energy is not None and np.any(sigma > NO_COMPLEXITY):
-        sigma = np.where((sigma > NO_COMPLEXITY) & _out_of_reach(model, m, energy), np.nan, sigma)
+        sigma = np.where((sigma > NO_COMPLEXITY) & _out_of_reach(model, points.noise), np.nan, sigma)
     return np.asarray(sigma)[()]
 
 
-def _noise(model: Model, m: Any, energy: Any) -> Any:
-    """The energy less its mean −P(m): the total, or that of each order."""
-    if not isinstance(energy, Mapping):
-        return checks.numbers("energy", energy) + model.P(m)
-    orders = list(model.Q_terms)
-    if set(energy) != set(orders):
-        raise ValueError(f"energy must have one entry for each of the orders {orders}, not {list(energy)}.")
-    return {k: checks.numbers(f"energy[{k}]", energy[k]) + model.P_terms.get(k, 0) * np.power(m, k) for k in orders}
+def kind_asked_for(kind: str | None, index: int | None) -> str:
+    if kind is None:
+        return "minima" if index is None else "stationary"
+    return kind
 
 
-def _out_of_reach(model: Model, m: Any, energy: Any) -> Any:
+def _out_of_reach(model: Model, noise: Any) -> Any:
     """Where the noise, or one order of it, would lie below its ground state or as far above 0."""
-    noise = _noise(model, np.asarray(m, dtype=float), energy)
     if not isinstance(noise, Mapping):
         return abs(noise) > -ground_state(model)
     beyond = abs(sum(noise.values())) > -ground_state(model)
     for k, a in model.Q_terms.items():
         beyond = beyond | (abs(noise[k]) > -ground_state(MixedSpin({k: a})))
     return beyond
-
-
-def conditioned(model: Model, m: Any, energy: Any) -> Latitude:
-    """The law at overlap m given the energies, whose own cost joins the gradient's."""
-    m, terms = checks.numbers("m", m, least=-1, most=1), model.Q_terms
-    v0, v1, v2 = (float(model.Q(1.0, n)) for n in range(3))
-    with np.errstate(divide="ignore"):
-        at = kac_rice.latitude(m, v1, v2, model.P(m, 1), model.P(m, 2), ARRAYS)
-    if energy is None:
-        return at
-    # μ = −Σ k e_k, and the noise in each e_k has the variance a_k/N.
-    noise = _noise(model, m, energy)
-    if isinstance(noise, Mapping):
-        cost, shift = sum(noise[k] ** 2 / (2 * terms[k]) for k in terms), sum(k * noise[k] for k in terms)
-        variance = 0.0
-    else:
-        cost, shift = noise**2 / (2 * v0), noise * v1 / v0
-        variance = sum(a * b * (j - k) ** 2 for j, a in terms.items() for k, b in terms.items()) / (2 * v0 * v2)
-    return Latitude(at.gradient - cost, at.theta, at.mean - shift / math.sqrt(v2), variance)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +125,7 @@ class Energies(Result):
     algorithmic : float
         −∫₀¹√Q″. The best known algorithms reach it, and no descent passes it in a time of order 1.
     ground_state : float
-        The least energy, at any level of replica symmetry breaking, to a certified relative error of 1e-10.
+        The least energy, at any level of replica symmetry breaking: that of `equilibrium` at m = 0.
 
     Examples
     --------
@@ -160,7 +161,7 @@ def energies(model: Model) -> Energies:
     Raises
     ------
     ValueError
-        If the model is none.
+        If the model is none, or has a field: nothing then stays on the equator. `equilibrium` has its ground state.
     SolverError
         If the ground state cannot be certified.
 
@@ -170,9 +171,7 @@ def energies(model: Model) -> Energies:
     >>> round(theory.energies(theory.MixedSpin({3: 1.0})).ground_state, 3)
     -1.657
     """
-    v1, v2 = (float(checked_model(model).Q(1.0, n)) for n in (1, 2))
-    y = float(kac_rice.minima(conditioned(model, 0.0, None), ARRAYS)[1])
-    peak = -v1 * math.sqrt(v2) * (y + 1 / y) / (v1 + v2)
+    peak = float(kac_rice.annealed(Points(checked_model(model), m=0.0, noise=None, t=None, index=0)).noise)
     threshold, lowest = threshold_states(model).energy, ground_state(model)
     return Energies(
         model=model,

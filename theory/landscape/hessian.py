@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theory.landscape.kac_rice import spike_strength
 from theory.model import Model, checked_model
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
@@ -69,12 +70,13 @@ def hessian_spectrum(model: Model, *, mu: float, m: float = 0.0) -> HessianSpect
     """The spectrum of the Hessian on the sphere, given a point's multiplier μ and overlap m. It is exact at N = ∞.
 
     The bulk lies on μ ± 2√v₂, with v₂ = Q″(1). With θ = (1 − m²) P″(m)/√v₂, an eigenvalue detaches at μ − √v₂ (θ + 1/θ)
-    if |θ| > 1: the BBP transition. This is the law that the annealed `complexity` averages over.
+    if |θ| > 1: the BBP transition. This is the law that the annealed `complexity` averages over, and that of a
+    stationary point that is alone. Among exponentially many, the others move the outlier: see `typical_points`.
 
     Parameters
     ----------
     model : SpikedMatrixTensor or MixedSpin
-        The model.
+        It may have a field, which enters only through μ.
     mu : float
         The Lagrange multiplier −x·∇H/N.
     m : float, default 0
@@ -96,9 +98,9 @@ def hessian_spectrum(model: Model, *, mu: float, m: float = 0.0) -> HessianSpect
     >>> theory.hessian_spectrum(theory.SpikedMatrixTensor(3, delta2=0.25, deltap=float("inf")), mu=4.0).outlier  # θ = 2
     -1.0
     """
-    model, mu, m = checked_model(model), checks.number("mu", mu), checks.number("m", m, least=-1, most=1)
+    model, mu, m = checked_model(model, field=True), checks.number("mu", mu), checks.number("m", m, least=-1, most=1)
     scale = math.sqrt(model.Q(1.0, 2))
-    theta = float((1 - m * m) * model.P(m, 2) / scale)
+    theta = float(spike_strength(model, m))
     detached = abs(theta) > 1
     return HessianSpectrum(
         model=model,

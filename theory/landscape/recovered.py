@@ -66,11 +66,11 @@ def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> Re
     Parameters
     ----------
     model : SpikedMatrixTensor or MixedSpin
-        The model.
+        It may have a field.
     temperature : float, default 0
         At least 0.
     sign : {1, -1}, default 1
-        Of the overlap. For odd p, −1 gives the mirror state.
+        Of the overlap. For odd p, −1 gives the mirror state. In a field, the state that it induces has its sign.
 
     Returns
     -------
@@ -90,18 +90,27 @@ def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> Re
     >>> round(theory.recovered_state(model).m ** 2, 12)  # 1 − Δ₂
     0.75
     """
-    model, temperature = checked_model(model), checks.number("temperature", temperature, least=0)
+    model, temperature = checked_model(model, field=True), checks.number("temperature", temperature, least=0)
     if isinstance(sign, bool) or sign not in (1, -1):
         raise ValueError(f"sign must be 1 or -1, not {sign!r}.")
-    pull = {k - 2: k * b for k, b in model.P_terms.items()}
+    pull, field = {k - 2: k * b for k, b in model.P_terms.items() if k > 1}, model.P_terms.get(1, 0.0)
+
+    def stiffness(size: Any) -> Any:
+        """1/χ = P′(m)/m."""
+        return polynomial(pull, sign * size) + (sign * field / size if field else 0.0)
 
     def excess(size: Any) -> Any:
         """(m² + χ² Q′(q) − q)/χ², continued where χ or q would be negative so that it has no roots there."""
-        stiffness = np.maximum(polynomial(pull, sign * size), temperature + 1e-150)
-        q = 1 - temperature / stiffness
-        return (size**2 - q) * stiffness**2 + model.Q(q, 1)
+        held = np.maximum(stiffness(size), temperature + 1e-150)
+        q = 1 - temperature / held
+        return (size**2 - q) * held**2 + model.Q(q, 1)
 
-    sizes = [size for size in rising_roots(excess, UNIT_GRID) if size and polynomial(pull, sign * size) > temperature]
+    grid = UNIT_GRID
+    if field:  # its m is of the order of the field over the largest other force, however small that ratio is
+        forces = abs(field) + temperature + math.sqrt(model.Q(1.0, 2)) + sum(map(abs, pull.values()))
+        grid = np.union1d(grid[1:], np.geomspace(abs(field) / forces / 10, 1, 100))
+    # In a weak field the paramagnet has q ≈ m², which may be below the rounding of 1 − Tχ.
+    sizes = [size for size in rising_roots(excess, grid) if size and stiffness(size) > temperature * (1 - 1e-14)]
     if not sizes:
         raise ValueError(
             f"The equations of a state that does not age have no solution with an overlap of sign {sign:+d} for "
@@ -109,8 +118,8 @@ def recovered_state(model: Model, temperature: float = 0.0, sign: int = 1) -> Re
         )
     state = partial(RecoveredState, model=model, temperature=temperature)
     for m in (sign * size for size in sizes):
-        chi = float(1 / polynomial(pull, m))
-        q, (mu, energy) = 1 - temperature * chi, fast_part(model, temperature, chi)
+        chi = float(1 / stiffness(abs(m)))
+        q, (mu, energy) = max(1 - temperature * chi, m * m), fast_part(model, temperature, chi)
         if chi**2 * model.Q(q, 2) < 1 and _is_reached(model, temperature, chi):
             return state(m=m, q=q, chi=chi, mu=mu, energy=energy - float(model.P(m)), stable=True)
     return state(m=math.nan, q=math.nan, chi=math.nan, mu=math.nan, energy=math.nan, stable=False)

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from known_values import statics
+from scipy.linalg import eigh_tridiagonal
+from scipy.optimize import brentq, minimize
 from static_cases import S, assert_known_values, mixed, spiked
 
 import theory
@@ -37,7 +39,7 @@ def test_independent_values_of_the_ingredients():
         assert kac_rice.outlier_cost(at["theta"], y(at["t"]), kac_rice.FLOATS) == pytest.approx(value, abs=1e-10)
     for at, value in statics("log_det"):
         fixed = kac_rice.Latitude(gradient=0, theta=0, mean=at["t"], variance=0)
-        assert kac_rice.stationary_points(fixed, kac_rice.FLOATS) == pytest.approx(value, abs=1e-10)
+        assert kac_rice.stationary_points(fixed)[0] == pytest.approx(value, abs=1e-10)
     for at, value in statics("mirror_threshold"):
         assert trivialization.mirror(at["p"], 1 / at["Dp"]) == pytest.approx(value, abs=1e-9)
 
@@ -73,12 +75,74 @@ def test_fixing_an_energy_and_maximising_over_it_changes_nothing(model, m, kind)
     assert split == pytest.approx(total, abs=1e-6)
 
 
+@pytest.mark.parametrize("average", ["annealed", "quenched"])
+def test_the_lowest_saddles_of_the_pure_3_spin_model(average):
+    def lowest(index):
+        return brentq(lambda e: complexity(MixedSpin({3: 1.0}), 0, e, index=index, average=average), -1.66, -1.645)
+
+    assert [lowest(k) for k in range(4)] == pytest.approx([-1.6569984, -1.6528732, -1.6502531, -1.6483990], abs=6e-8)
+
+
+@pytest.mark.parametrize(("index", "theta"), [(1, -1.0), (1, 0.3), (1, 1.0), (1, 1.8), (2, 1.0), (2, 3.0), (0, 3.0)])
+def test_an_index_costs_as_much_as_the_cheapest_matrix_that_has_it(index, theta):
+    """In tridiagonal form a GOE matrix has independent entries, normal on the diagonal and χ beside it."""
+    n, y = 20, 2.0
+    t, spike = y + 1 / y, np.append(theta, np.zeros(n - 1))
+
+    def cost(x):
+        a, b = x[:n], x[n:]
+        return a @ a / 4 + np.sum(b * b - 1 - np.log(b * b)) / 2, np.append(a / 2, b - 1 / b)
+
+    def margin(x):
+        """The eigenvalues that have to pass t, or the one that must not, with their derivatives."""
+        values, vectors = eigh_tridiagonal(x[:n] + spike, x[n:])
+        top, sign = vectors[:, -max(index, 1) :].T, 1 if index else -1
+        return sign * (values[-len(top) :] - t), sign * np.hstack([top**2, 2 * top[:, :-1] * top[:, 1:]])
+
+    start = np.append(np.zeros(n), np.ones(n - 1))
+    start[13] = index > 1  # a second eigenvalue keeps away from the first
+    holds = {"type": "ineq", "fun": lambda x: margin(x)[0], "jac": lambda x: margin(x)[1]}
+    cheapest = minimize(cost, start, jac=True, constraints=holds, method="SLSQP", tol=1e-9).fun
+    model = MixedSpin({3: 1 / 6}, {2: theta / 2})  # Q″(1) = 1
+    ours = complexity(model, kind="stationary", mu=t) - complexity(model, mu=t, index=index)
+    assert ours == pytest.approx(cheapest, abs=1e-3)  # the matrix is cut off at n
+
+
+@given(spiked, st.floats(-0.9, 0.9), st.sampled_from([None, 0, 1, 2, 7]), st.none() | st.floats(-1.2, 0))
+def test_a_free_multiplier_is_the_best_one(model, m, index, depth):
+    energy = None if depth is None else depth * math.sqrt(model.Q(1.0)) - model.P(m)
+    centre, width = 2 * math.sqrt(model.Q(1.0, 2)), 30 * math.sqrt(model.Q(1.0, 2))
+    for _ in range(7):
+        mu = centre + width * np.linspace(-1, 1, 201)
+        sigma = complexity(model, m, energy, "stationary", mu=mu, index=index)
+        centre, width = mu[np.argmax(sigma)], width / 50
+    assert sigma.max() == pytest.approx(complexity(model, m, energy, "stationary", index=index), rel=1e-8, abs=1e-9)
+
+
+def test_marginal_points_of_every_index_are_as_many_as_the_threshold_states():
+    for index in None, 0, 3:
+        assert complexity(MixedSpin({4: 0.7}), kind="marginal", index=index) == pytest.approx(math.log(3) / 2 - 1 / 2)
+    model = S(3, 3, 1)  # θ > 1, so that their outlier is negative
+    assert complexity(model, kind="marginal") == complexity(model, kind="marginal", index=1)
+    assert complexity(model, kind="marginal") > complexity(model, kind="marginal", index=0)
+
+
+def test_a_field_makes_the_landscape_trivial_at_the_known_strength():
+    # Over all m, the mean number of stationary points stops growing with N at h² = Q″(1) − Q′(1), which is 3/2.
+    m = np.linspace(0, 1, 20001)
+    for h in 1.0, 1.2, 1.23, 2.0:
+        most = complexity(MixedSpin({3: 0.5}, {1: h}), m, kind="stationary").max()
+        assert (most > 1e-9) == (h * h < 1.5)
+        assert most >= -1e-7
+
+
 def test_numeric_calls_do_not_import_sympy(python):
     script = """
 import sys, theory
 model = theory.SpikedMatrixTensor(3, delta2=0.4, deltap=1.0)
 for call in theory.complexity, theory.energies, theory.threshold_states, theory.recovered_state, theory.amp_phase:
     call(model)
+theory.typical_points(model, 0.1)
 theory.critical_snr("trivialization", 3, [1, 1e6]), theory.state_evolution(model), theory.solve_dmft(model, t_max=1)
 print("sympy" in sys.modules)"""
     assert python("-c", script).stdout == "False\n"
@@ -119,6 +183,15 @@ def test_bad_arguments_are_named():
         "m must": lambda: complexity(model, [0, 1.01]),
         "kind must": lambda: complexity(model, kind="saddles"),
         "energy must": lambda: complexity(model, energy={2: -1.0}),
+        "average must": lambda: complexity(model, average="typical"),
+        "index must be an integer": lambda: complexity(model, index=1.5),
+        "index must be 0": lambda: complexity(model, kind="minima", index=1),
+        "mu must be a finite": lambda: complexity(model, mu=math.nan),
+        "mu must be left out for marginal": lambda: complexity(model, kind="marginal", mu=3),
+        "mu must be left out where": lambda: complexity(model, energy={2: -1.0, 3: -0.1}, mu=3),
+        "energy of every order": lambda: complexity(MixedSpin({3: 1}), energy=-1.6, mu=4.8, average="quenched"),
+        "broadcast": lambda: complexity(model, [0, 0.1], mu=[1, 2, 3]),
+        "has a field": lambda: theory.energies(MixedSpin({3: 1}, {1: 0.1})),
     }.items():
         with pytest.raises(ValueError, match=words):
             call()

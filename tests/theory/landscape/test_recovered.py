@@ -6,6 +6,7 @@ from static_cases import S, assert_known_values, spiked
 
 import theory
 from theory import MixedSpin, SpikedMatrixTensor, complexity
+from theory.equilibrium.state import equilibrium
 
 
 def recovered(model, at):
@@ -85,6 +86,32 @@ def test_having_no_solution_does_not_rule_out_aging_at_an_overlap():
     with pytest.raises(ValueError, match="may still age at such an overlap"):
         theory.recovered_state(model)
     assert theory.solve_dmft(model, m0=0.3, t_max=300).m(300) > 0.4
+
+
+@pytest.mark.parametrize("h", [1.5, -4.0, 1e5])
+def test_a_strong_field_leaves_one_minimum(h):
+    model = MixedSpin({3: 0.5}, {1: h})
+    state, depth = theory.recovered_state(model, sign=int(np.sign(h))), np.sqrt(1.5 + h * h)
+    assert (state.m, state.energy, state.chi) == pytest.approx((h / depth, -depth, 1 / depth), rel=1e-9)
+    spectrum = theory.hessian_spectrum(model, mu=state.mu, m=state.m)
+    assert spectrum.lower_edge == pytest.approx((depth - np.sqrt(3)) ** 2 / depth)
+    assert np.isnan(spectrum.outlier)
+    with pytest.raises(ValueError, match="no solution"):
+        theory.recovered_state(model, sign=-int(np.sign(h)))
+
+
+@pytest.mark.parametrize("h", [1e-5, 1e-9, 1e-40])
+def test_a_weak_field_magnetises_the_paramagnet_by_curies_law(h):
+    state = theory.recovered_state(MixedSpin({3: 0.5}, {1: h, 2: 0.25}), temperature=2.0)
+    assert state.m == pytest.approx(h / (2.0 - 0.5), rel=1e-8, abs=0)
+    assert not theory.recovered_state(MixedSpin({3: 0.5}, {1: h}), temperature=0.3).stable  # a glass
+
+
+@pytest.mark.parametrize("temperature", [0.0, 0.6])
+def test_the_state_in_a_field_is_the_equilibrium_one(temperature):
+    model = MixedSpin({2: 0.2, 3: 0.3}, {1: -1.3, 2: 0.2, 3: 0.1})
+    state, gibbs = theory.recovered_state(model, temperature, sign=-1), equilibrium(model, temperature)
+    assert (state.m, state.energy) == pytest.approx((gibbs.m, gibbs.energy), abs=1e-8)
 
 
 def test_bad_arguments_are_named():
