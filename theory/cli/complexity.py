@@ -137,7 +137,8 @@ def _energies(model: Model, point: dict[str, Any], which: dict[str, Any]) -> Flo
     """Around the top of the annealed curve, which lies within the ground states of the noise and of its opposite."""
     energy = 1.2 * np.sqrt(model.Q(1.0, 1)) * np.linspace(-1, 1, 4001) - model.P(point["m"])
     for _ in range(2):
-        sigma = np.nan_to_num(complexity(model, **point | {"energy": energy}, **which), nan=0.0, neginf=-np.inf)
+        sigma = complexity(model, point["m"], energy, mu=point["mu"], **which)
+        sigma[np.isnan(sigma)] = 0.0  # positive, but beyond the ground state
         energy = around(energy[sigma > sigma.max() - 2 * max(abs(sigma.max()), 1e-6)], energy, 401)
     return energy
 
@@ -156,5 +157,5 @@ def _columns(model: Model, averages: Any, point: dict[str, Any], which: dict[str
 
 
 def _formula(terms: Any, variable: str) -> str:
-    powers = (f"{a:+.3g}\\,{variable}" + f"^{{{k}}}" * (k > 1) for k, a in terms.items())
+    powers = (f"{'+-'[a < 0]}\\text{{{abs(a):.3g}}}\\,{variable}" + f"^{{{k}}}" * (k > 1) for k, a in terms.items())
     return "".join(powers).removeprefix("+") or "0"

@@ -7,6 +7,7 @@ pays to hold the outlier up if θ > y. A saddle of finite index pays for each ei
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -113,7 +114,8 @@ def stationary_points(at: Latitude) -> tuple[Any, Any]:
     return at.gradient + np.where(y > 1, _log_determinant(y, ARRAYS), t * t / 4) - _surprise(at, t, ARRAYS), t
 
 
-class Points(NamedTuple):
+@dataclass(frozen=True)
+class Points:
     """The stationary points to count. None leaves a quantity free."""
 
     model: Model
@@ -131,7 +133,7 @@ class Points(NamedTuple):
             if index:
                 raise ValueError(f"index must be 0 for minima, not {index}; leave kind out to count saddles.")
             index = 0
-        t = 2.0 if kind == "marginal" else None
+        t: Any = 2.0 if kind == "marginal" else None
         if mu is not None:
             if kind == "marginal":
                 raise ValueError("mu must be left out for marginal points, which have mu = 2 sqrt(Q''(1)).")
@@ -150,8 +152,8 @@ class Points(NamedTuple):
         except ValueError:
             raise ValueError("m, energy and mu must have shapes that broadcast against each other.") from None
         if isinstance(energy, Mapping):
-            return points._replace(noise={k: energy[k] + model.P_terms.get(k, 0) * m**k for k in orders})
-        return points if energy is None else points._replace(noise=energy + model.P(m))
+            return replace(points, noise={k: energy[k] + model.P_terms.get(k, 0) * m**k for k in orders})
+        return points if energy is None else replace(points, noise=energy + model.P(m))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -164,7 +166,7 @@ class Points(NamedTuple):
         def apply(x: Any) -> Any:
             return {k: function(x[k]) for k in x} if isinstance(x, Mapping) else x if x is None else function(x)
 
-        return self._replace(m=apply(self.m), noise=apply(self.noise), t=apply(self.t))
+        return replace(self, m=apply(self.m), noise=apply(self.noise), t=apply(self.t))
 
     def take(self, rows: Any) -> Self:
         return self.map(lambda x: x[rows])
@@ -183,8 +185,14 @@ class Count(NamedTuple):
 
     sigma: Any
     t: Any
-    noise: Any  # Σ εₖ
-    tilt: dict[int, Any]  # βₖ, the slope of the normal law's exponent in εₖ
+    law: Noise
+    tilt: Callable[[int], Any]  # βₖ, the slope of the law's exponent in εₖ
+
+    @property
+    def noise(self) -> Any:
+        """Σ εₖ."""
+        mean, own, shared = self.law
+        return sum(mean[k] - (own[k] + sum(shared.values()) * shared[k]) * self.tilt(k) for k in own)
 
 
 def count(points: Points, gradient: Any, theta: Any, law: Noise) -> Count:
@@ -208,13 +216,12 @@ def count(points: Points, gradient: Any, theta: Any, law: Noise) -> Count:
         order = sum(k * (own[k] + together * shared[k]) for k in own) / spread  # −dμ/dε
         tilt = dict.fromkeys(own, -total / spread)
         gradient, mu = gradient - total**2 / (2 * spread), mu - order * total
-    tied = isinstance(noise, Mapping) or (noise is not None and len(own) == 1)
+    pure = max(model.Q_terms.values()) == sum(model.Q_terms.values())  # up to rounding
+    tied = isinstance(noise, Mapping) or (noise is not None and pure)
     variance = sum(own[k] * (k - order) ** 2 for k in own) + sum(shared[k] * (k - order) for k in own) ** 2
     at = Latitude(gradient, theta, mu / scale, 0.0 if tied else variance / scale**2)
     sigma, t = _best(at, points)
-    force = 0.0 if tied else (t - at.mean) / (at.variance * scale)
-    tilt = {k: tilt[k] + force * (k - order) for k in own}
-    return Count(sigma, t, sum(mean[k] - (own[k] + together * shared[k]) * tilt[k] for k in own), tilt)
+    return Count(sigma, t, law, lambda k: tilt[k] + (0 if tied else (k - order) * (t - at.mean) * scale / variance))
 
 
 def _best(at: Latitude, points: Points) -> tuple[Any, Any]:

@@ -17,7 +17,7 @@ from scipy.optimize.elementwise import find_root
 from scipy.special import expit
 
 from theory.landscape import kac_rice
-from theory.landscape.kac_rice import Noise, Points
+from theory.landscape.kac_rice import Count, Noise, Points
 from theory.model import Model, polynomial
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
@@ -31,9 +31,7 @@ _NEIGHBOURS = np.concatenate([[1e-3, 5e-3], expit(np.linspace(-4, 12, 65))])
 class Saddle(NamedTuple):
     """The action at given q, where it is stationary in everything else."""
 
-    sigma: Any
-    t: Any
-    noise: Any
+    exponent: Count
     beta: dict[int, Any]
     q: Any
     r: Any
@@ -67,17 +65,18 @@ def at_overlap(points: Points, q: Any) -> Saddle:
         shared={k: slope / np.sqrt(stiffness) for k, slope in slopes.items()},
     )
     gradient = (np.log(v2 / s) + (1 - m * m - (v1 + dP * dP) / s) / u + pull**2 / stiffness) / 2
-    sigma, t, noise, beta = kac_rice.count(points, gradient, 0.0, law)
+    count = kac_rice.count(points, gradient, 0.0, law)
+    beta = {k: count.tilt(k) for k in slopes}
     R1 = -(pull + sum(beta[k] * slope for k, slope in slopes.items())) / stiffness
     r = (dP / s + m * R1) / u
     D0 = r * r + (dQ / s**2 - R1**2 * (q - m * m) - 2 * u * R1 * (R1 + r * m)) / u**2
-    return Saddle(sigma, t, noise, beta, q, r, R1, D0, (R1**2 - 1 / s) / u)
+    return Saddle(count, beta, q, r, R1, D0, (R1**2 - 1 / s) / u)
 
 
 def slope(points: Points, q: Any) -> Any:
     """Of the action in q."""
     model, m = points.model, points.m
-    *_, beta, _, r, R1, D0, D1 = at_overlap(points, q)
+    _, beta, _, r, R1, D0, D1 = at_overlap(points, q)
     entropy = _secant(model, q) ** 2 * (D1**2 * (q - m * m) + 2 * D1 * R1 * (R1 + r * m) + R1**2 * (D0 - r * r))
     noise = polynomial(_weighted(model, beta, 2), q, 1) + 2 * R1 * polynomial(_weighted(model, beta, 1), q, 2)
     return (entropy - noise - R1**2 * model.Q(q, 3) - D0 * model.Q(q, 2)) / 2
@@ -116,7 +115,7 @@ def shifts(points: Points, saddle: Saddle) -> FloatArray:
     The signal x* and the means x̄, w̄ of the other n − 1 points and fields shift the Hessian by −Σ Mᵢⱼ vᵢvⱼᵀ, with
     v = (x*, x̄, w̄). The strengths are the eigenvalues of MG/√v₂, where G holds the overlaps of v in the tangent space.
     """
-    model, m, (*_, beta, q, r, R1, D0, D1) = points.model, points.m, saddle
+    model, m, (_, beta, q, r, R1, D0, D1) = points.model, points.m, saddle
     one, zero, along = np.ones_like(q), np.zeros_like(q), np.array([m, q, -R1])
     G = np.array([[one, m, r], [m, 2 * q - 1, -2 * R1], [r, -2 * R1, D0 - D1]]) - along[:, None] * along
     A, B = -R1 * model.Q(q, 3) - polynomial(_weighted(model, beta, 1), q, 2), model.Q(q, 2)
@@ -131,7 +130,7 @@ def clustering_cost(model: Model, saddle: Saddle, closer: Any) -> Any:
     It is what the action gains, for each unit of their weight, if a few pairs of replicas have that overlap: the slope
     towards one step of breaking. The neighbours are among the points, so a negative value refutes replica symmetry.
     """
-    *_, beta, q, _, R1, D0, D1 = saddle
+    _, beta, q, _, R1, D0, D1 = saddle
     Q, bQ, bbQ = (_weighted(model, beta, power) for power in range(3))
     s, step = _secant(model, q), closer - q
     growth = _secant(model, closer) - s
@@ -156,6 +155,6 @@ def least_clustering_cost(points: Points, saddle: Saddle) -> FloatArray:
     model, closer = points.model, saddle.q + (1 - saddle.q) * _NEIGHBOURS[:, None]
     cost = clustering_cost(model, saddle, closer)
     if points.index:
-        y = kac_rice.outside(saddle.t)
+        y = kac_rice.outside(saddle.exponent.t)
         cost -= np.where(model.Q(closer, 2) * y**2 > model.Q(1.0, 2), kac_rice.index_cost(points.index, 0.0, y), 0)
     return np.asarray(cost.min(axis=0))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from theory.runtime.io.result import Result, Variable
 BLOCK = 500  # points that are solved together; more would push their grids of overlaps out of the cache
 ROUNDING = 1e-11  # of an exponent at the saddle point
 ISOLATED = 1e-9  # an annealed Σ this near 0 stands for a single point; it lets m or the energy be off by about 1e-5
+NEAR_EDGE = 1e-3  # so close to a smooth latitude, q can be nearer to 1 than the search for it goes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,8 +136,8 @@ def typical_points(
         blocks = [_solved(flat.take(slice(n, n + BLOCK))) for n in range(0, max(flat.m.size, 1), BLOCK)]
     found = _Found(*(np.concatenate(parts).reshape(shape) for parts in zip(*blocks, strict=True)))
 
-    def shaped(values: Any, kind: type = float) -> Any:
-        array = np.array(np.broadcast_to(values, shape), dtype=kind)
+    def shaped(values: Any, dtype: type = float) -> Any:
+        array: Any = np.broadcast_to(values, shape).astype(dtype)
         return array if shape else array.item()
 
     total = found.noise - model.P(points.m) if energy is None else energy
@@ -166,15 +167,16 @@ class _Found(NamedTuple):
     theta: FloatArray  # the strength behind the outlier, or NaN
 
     def put(self, rows: Any, *values: Any) -> None:
-        for array, value in zip(self, values, strict=True):
-            array[rows] = value
+        for name, value in zip(self._fields, values, strict=True):
+            getattr(self, name)[rows] = value
 
 
 def _solved(points: Points) -> _Found:
     model, m, annealed = points.model, points.m, kac_rice.annealed(points)
     found = _Found(np.full(m.size, -np.inf), np.ones(m.size, bool), *np.full((4, m.size), np.nan))
     # From m² = 1 − v₁/v₂ on, a latitude is too narrow to be rough, and the annealed Σ is at most 0.
-    rows = np.flatnonzero((annealed.sigma > -np.inf) & (m * m < 1 - model.Q(1.0, 1) / model.Q(1.0, 2)))
+    edge = 1 - model.Q(1.0, 1) / model.Q(1.0, 2)
+    rows = np.flatnonzero((annealed.sigma > -np.inf) & (m * m < edge))
     # Of the negative eigenvalues, none or one comes as a typical outlier. The last try, which pulls none, is a bound.
     for pulled in dict.fromkeys([points.index, points.index - 1, 0] if points.index else [points.index]):
         if rows.size:
@@ -184,8 +186,8 @@ def _solved(points: Points) -> _Found:
     if not _always_one_step(model):
         for row in np.flatnonzero(found.exact & ~np.isnan(found.q)):
             found.exact[row] = _has_one_step(model.Q_terms, abs(m[row]))
-    # Where the mean number is of order 1, the two averages agree. On the equator the points are orthogonal.
-    alone = np.isnan(found.q) & (abs(annealed.sigma) < ISOLATED)
+    # Where it reaches 0 there, the point is alone. On the equator that takes a matrix, whose points are orthogonal.
+    alone = np.isnan(found.q) & (abs(annealed.sigma) < ISOLATED) & (m * m >= edge * (1 - NEAR_EDGE * (1 - edge)))
     theta = kac_rice.spike_strength(model, m)
     values = annealed.sigma, alone, m != 0, annealed.t, annealed.noise, np.where(theta > 1, theta, np.nan)
     found.put(alone, *(value[alone] for value in values))
@@ -194,21 +196,21 @@ def _solved(points: Points) -> _Found:
 
 def _attempt(points: Points, pulled: int | None, ceiling: FloatArray) -> tuple[_Found, NDArray[np.bool_]]:
     """The count that pulls so many eigenvalues out of the bulk, and where that gives the index at the least cost."""
-    wanted, points = points.index, points._replace(index=pulled)
+    wanted, points = points.index, replace(points, index=pulled)
     q, exists = quenched.mutual_overlap(points)
     saddle = quenched.at_overlap(points, q)
-    theta, fits = np.full((q.size, 3), -np.inf), exists.copy()
+    count, theta, fits = saddle.exponent, np.full((q.size, 3), -np.inf), exists.copy()
     theta[exists] = quenched.shifts(points.take(exists), quenched.at_overlap(points.take(exists), q[exists]))
     if wanted is not None and pulled is not None:
-        y = kac_rice.outside(saddle.t)[:, None]
+        y = kac_rice.outside(count.t)[:, None]
         negative, helping = (theta > y).sum(axis=1), (theta > 1 / y).sum(axis=1)
         fits &= (negative + pulled == wanted) & ((helping == negative) | (pulled == 0))
-    exists &= ~fits | (saddle.sigma < ceiling + ROUNDING)  # one above the annealed value is spurious
-    stable = (saddle.sigma <= 0) | (quenched.least_clustering_cost(points, saddle) > -ROUNDING)
-    sigma = np.minimum(saddle.sigma, ceiling)
+    exists &= ~fits | (count.sigma < ceiling + ROUNDING)  # one above the annealed value is spurious
+    stable = (count.sigma <= 0) | (quenched.least_clustering_cost(points, saddle) > -ROUNDING)
+    sigma = np.minimum(count.sigma, ceiling)
     # A branch of minima ends at a negative Σ, and the action's flattest point carries that sign on.
-    none = ~exists & ~(sigma >= 0)
-    described = q, saddle.t, saddle.noise, np.where(theta[:, 0] > 1, theta[:, 0], np.nan)
+    none = ~exists & ~(sigma > -ROUNDING)
+    described = q, count.t, count.noise, np.where(theta[:, 0] > 1, theta[:, 0], np.nan)
     return _Found(
         np.where(exists, sigma, np.where(none, -np.inf, ceiling)),
         (exists & fits & stable) | none,

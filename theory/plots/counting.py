@@ -70,7 +70,8 @@ def plot_complexity(
     values, m = crossing_values(p, deltap) if snr is None else np.atleast_1d(snr), np.linspace(-1, 1, 2001)[1:-1]
     names = ["", ", gradient-flow line", "", ", trivialization", ""] if snr is None else [""] * values.size
     models = [SpikedMatrixTensor.from_snr(p, snr=value, deltap=deltap) for value in values]
-    ax, curves, keys = ax or new_figure(SIZE).add_subplot(), [complexity(model, m) for model in models], {}
+    ax, curves = ax or new_figure(SIZE).add_subplot(), [complexity(model, m) for model in models]
+    keys: dict[str, Any] = {}
     for model, name, curve, colour in zip(models, names, curves, shades(values.size), strict=True):
         label = f"{SNR} = {model.snr:.3g}{name}"
         if average == "annealed":
@@ -172,19 +173,23 @@ def plot_averages(
             "Exactly one of m, the total energy and mu must be an array, of at least two numbers in a row."
         )
     ax, along, kind, keys = ax or new_figure(SIZE).add_subplot(), arrays[0], kind_asked_for(kind, index), {}
+    x = np.asarray(given[along])
     if "annealed" in drawn:
-        ax.plot(np.asarray(given[along]), annealed, color="0.7", lw=3, label="annealed")
+        ax.plot(x, annealed, color="0.7", lw=3, label="annealed")
     if "quenched" in drawn:
         keys = _draw_quenched(ax, typical_points(model, m, energy, kind, mu=mu, index=index), along, BLUE, "quenched")
     ax.axhline(0, color="0.5", lw=0.6)
     if (finite := annealed[np.isfinite(annealed)]).size:  # show the top, and a quarter of the curve at the least
         top = max(finite.max(), 0)
-        bottom = min(-1.5 * top, np.quantile(finite, 0.75))
+        bottom = min(-1.5 * abs(finite.max()), np.quantile(finite, 0.75))
         if bottom < top:
             ax.set_ylim(bottom, top + 0.35 * (top - bottom))
+    else:
+        ax.text(0.5, 0.7, "no such points", ha="center", transform=ax.transAxes)
     points = {"minima": "minima", "stationary": "stationary points", "marginal": "marginal points"}[kind]
     points += "" if index is None else f" of index {index}"
     ax.set(xlabel={"m": "$m$", "energy": "energy", "mu": r"$\mu$"}[along], ylabel=rf"complexity $\Sigma$ of {points}")
-    ax.margins(x=0)
+    ax.set_xlim(x.min(), x.max())
+    ax.locator_params(axis="x", nbins=5)
     _legend(ax, keys, BLUE, loc="upper left", ncols=2)
     return ax

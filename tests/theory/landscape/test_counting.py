@@ -54,6 +54,13 @@ def test_the_pure_3_spin_model():
     assert complexity(model, energy=0, kind="stationary") == pytest.approx(math.log(2) / 2)
 
 
+@pytest.mark.parametrize("average", ["annealed", "quenched"])
+@pytest.mark.parametrize("trace", [1e-12, 1e-17, 1e-30])
+def test_a_trace_of_another_order_changes_nothing(average, trace):
+    at = {"m": 0.1, "energy": np.linspace(-1.66, -1.64, 7), "average": average}
+    assert complexity(MixedSpin({3: 1, 4: trace}), **at) == pytest.approx(complexity(MixedSpin({3: 1}), **at), abs=1e-9)
+
+
 def test_the_2_spin_model_is_not_complex():
     model = MixedSpin({2: 0.5})
     levels = theory.energies(model)

@@ -140,6 +140,12 @@ def test_the_recovered_minimum_is_alone():
     assert points.exact.all()
 
 
+def test_an_annealed_count_that_only_passes_through_zero_is_no_point():
+    model = MixedSpin({3: 0.5})
+    edge = brentq(lambda m: complexity(model, m, kind="stationary", mu=1.0), 0, 0.7, xtol=1e-14)
+    assert quenched(model, edge, kind="stationary", mu=1.0) < -0.01
+
+
 def test_the_eigenvectors_of_a_matrix_are_few_and_orthogonal():
     points = typical_points(MixedSpin({2: 0.5}), [0, 0, 0.3], [-0.5, -1.1, -0.5])
     assert points.complexity.tolist() == [pytest.approx(0, abs=1e-14), -math.inf, -math.inf]

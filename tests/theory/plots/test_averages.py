@@ -17,7 +17,8 @@ def test_a_bound_is_dashed_and_a_lone_minimum_is_a_dot():
     ax = theory.plot_averages(model, m, ax=Figure().add_subplot())
     assert labels(ax) == ["annealed", "quenched", "only an upper bound", "a single point"]
     _, solid, dashed, dots, _ = ax.lines
-    assert math.isnan(solid.get_ydata()[3]) and dashed.get_ydata()[3] > 0  # the equator
+    assert math.isnan(solid.get_ydata()[3])  # the equator
+    assert dashed.get_ydata()[3] > 0
     assert dots.get_xdata() == pytest.approx([theory.recovered_state(model).m])
 
 
@@ -26,7 +27,8 @@ def test_in_a_field_the_map_marks_the_ground_state():
     assert labels(ax) == ["minima", "ground state"]
     m, energy = ax.lines[0].get_xydata()[0]
     assert (m, energy) == pytest.approx((0.44889, -1.30558), abs=1e-5)
-    assert ax.get_xlim()[0] < m < ax.get_xlim()[1] and ax.get_ylim()[0] < energy < ax.get_ylim()[1]
+    assert ax.get_xlim()[0] < m < ax.get_xlim()[1]
+    assert ax.get_ylim()[0] < energy < ax.get_ylim()[1]
 
 
 def test_a_curve_needs_exactly_one_array():

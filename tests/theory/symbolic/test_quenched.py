@@ -64,7 +64,8 @@ CASES = [
 def test_the_fast_solution_is_a_saddle_point_of_the_derived_action(steps, model, m, e, mu):
     values = [*saddle_point(model, m, e, mu)[2], 0, 0, 0]
     points, slopes = typical_points(model, m, e, mu=mu), steps["stationarity"](model, *values).ravel()
-    assert points.q == pytest.approx(values[6]) and points.q > m * m + 1e-4
+    assert points.q == pytest.approx(values[6])
+    assert points.q > m * m + 1e-4
     assert points.complexity == pytest.approx(steps["action"](model, *values), abs=1e-12)
     if e is None:  # then b = 0, and its condition gives the energy
         assert (values[0], slopes[0]) == pytest.approx((0, -points.energy), abs=1e-10)
