@@ -71,6 +71,11 @@ CALLS = {  # name: (n, code)
         "from theory.lines import LINES; [theory.critical_snr(x, 4, spread(n)) for x in LINES]",
     ),
     "complexity, points": (10**5, "theory.complexity(model, spread(n, -0.9, 0.9), spread(n, -3, -1))"),
+    "quenched complexity, points": (
+        10**4,
+        "theory.typical_points(model, spread(100, -0.6, 0.6), spread(n // 100, -2.6, -2)[:, None], 'minima')",
+    ),
+    "plot_averages, points": (100, "drawn(theory.plot_averages(model, spread(n, -0.9, 0.9), index=1))"),
     "states and energies, models": (
         30,
         "[(theory.threshold_states(m, 0.3), theory.recovered_state(m), theory.energies(m), theory.hessian_spectrum(m, m=0.5, mu=6)) for m in models(n)]",
@@ -139,6 +144,7 @@ COMMANDS = [  # (n, words)
     (3, "theory escape --p 4 --deltap 0.7 --snr 3.3 4 5 6 --m0 1e-{}"),
     (1000, "theory complexity --p 4 --deltap 0.7 --t-max {}"),
     (100, "theory equilibrium --p 4 --snr 1.3 --deltap 0.7 --points {}"),
+    (1, "theory complexity --mixture 3:0.5 4:0.5 --signal 1:0.9 --m 0.3 --index {}"),
     (2, "theory equations --p 4 --snr 3 --deltap 1 --m0 0.3 --series {}"),
     (45, "simulate descend --snr 3.1 --deltap 0.7 --method dense --N {}"),
     (10, "simulate amp --snr 3.1 --deltap 0.7 --N 1e8 --steps {}"),

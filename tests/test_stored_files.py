@@ -22,6 +22,7 @@ STORED = {
 }
 FILES = [(package, name) for package, names in STORED.items() for name in names.split()]
 FILES += [(theory, "../format_2/equilibrium")]
+FILES += [(theory, "../format_2/typical_points")]
 
 
 def assert_holds(opened, stored, arrays, stored_arrays):

@@ -15,16 +15,19 @@ lazy from theory.landscape.counting import complexity, energies
 lazy from theory.landscape.hessian import hessian_spectrum
 lazy from theory.landscape.recovered import recovered_state
 lazy from theory.landscape.threshold_states import threshold_states
+lazy from theory.landscape.typical import typical_points
 lazy from theory.lines import critical_snr
 lazy from theory.measure.escape import EscapeTimes, escape_times
 lazy from theory.measure.slow_growth import SlowGrowth, slow_growth
 lazy from theory.measure.threshold import Threshold, measure_threshold
 lazy from theory.model import MixedSpin, SpikedMatrixTensor
 lazy from theory.optimizer import Batches, Optimizer
+lazy from theory.plots.counting import plot_averages, plot_complexity
 lazy from theory.plots.dynamics import plot_dynamics
 lazy from theory.plots.equilibrium import plot_free_energy, plot_parisi
 lazy from theory.plots.escape import plot_escape_times
-lazy from theory.plots.landscape import plot_complexity, plot_final_errors, plot_minima, plot_stability
+lazy from theory.plots.landscape import plot_final_errors, plot_stability
+lazy from theory.plots.minima import plot_minima
 lazy from theory.runtime.errors import SolverError
 lazy from theory.runtime.jobs.cluster import cluster
 lazy from theory.runtime.jobs.sweep import Sweep, sweep
@@ -56,6 +59,7 @@ __all__ = [
     "hessian_spectrum",
     "load",
     "measure_threshold",
+    "plot_averages",
     "plot_complexity",
     "plot_dynamics",
     "plot_escape_times",
@@ -75,4 +79,5 @@ __all__ = [
     "sweep",
     "tensor_annealing",
     "threshold_states",
+    "typical_points",
 ]

@@ -15,6 +15,7 @@ lazy from theory.landscape.counting import Energies
 lazy from theory.landscape.hessian import HessianSpectrum
 lazy from theory.landscape.recovered import RecoveredState
 lazy from theory.landscape.threshold_states import ThresholdStates
+lazy from theory.landscape.typical import TypicalPoints
 lazy from theory.measure.escape import EscapeTimes
 lazy from theory.measure.slow_growth import SlowGrowth
 lazy from theory.measure.threshold import Threshold
@@ -52,6 +53,7 @@ KINDS = kinds.register(
         "Threshold": lambda: Threshold,
         "ThresholdStates": lambda: ThresholdStates,
         "Unsaved": lambda: Unsaved,
+        "TypicalPoints": lambda: TypicalPoints,
         "Spectrum": lambda: Spectrum,
     }
 )

@@ -9,6 +9,7 @@ from theory.symbolic.dynamics import dmft_equations
 from theory.symbolic.free_entropy import inference
 from theory.symbolic.kac_rice import kac_rice
 from theory.symbolic.notation import Derivation
+from theory.symbolic.quenched import quenched
 from theory.symbolic.stationary import threshold_line
 
 SERIES_FLAGS = ("temperature", "m0", "start_temperature")
@@ -38,7 +39,8 @@ def run(arguments: Namespace) -> None:
         sections["Stationary limit"] = limit = equations.stationary_limit()
         if model is None:
             sections["Threshold of the spiked model"] = threshold_line(limit)
-            sections |= {"Kac-Rice exponent": kac_rice(), "Bayes-optimal inference": inference()}
+            sections |= {"Kac-Rice exponent": kac_rice(), "Quenched action": quenched()}
+            sections["Bayes-optimal inference"] = inference()
     body = "".join(f"\\section*{{{title}}}\n\\[\n{steps.latex()}\n\\]\n" for title, steps in sections.items())
     with files.replacing(path) as file:
         file.write((PREAMBLE + body + "\\end{document}\n").encode())

@@ -17,12 +17,19 @@ One of --snr, --delta2, --deltap, --temperature, --m0 and --start-temperature ma
 A formula may use t, + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi."""
 ESCAPE = """example:
   python -m theory escape --p 3 --deltap 1 --m0 1e-10"""
-COMPLEXITY = """example:
-  python -m theory complexity --p 3 --deltap 1"""
 EQUILIBRIUM = """examples:
   python -m theory equilibrium --mixture 3:0.5 16:0.03125 --temperature 0.1
   python -m theory equilibrium --p 3 --snr 1.2 --deltap 1
   python -m theory equilibrium --mixture 3:0.5 --signal 1:0.5 --m 0.3"""
+COMPLEXITY = """examples:
+  python -m theory complexity --p 3 --deltap 1
+  python -m theory complexity --snr 1.5 --kind stationary --m 0.2 --mu 2
+  python -m theory complexity --mixture 3:0.5 4:0.5 --signal 1:0.5 --m 0.3 --index 1
+
+With --mixture or a flag of the count, it draws that count against m and against the energy.
+Otherwise it draws an overview of the spiked model's minima.
+--deltap is 1 unless given. --snr or --delta2 may take several values, of which the middle one is drawn in
+detail; left out, five values cross the gradient-flow line and trivialization."""
 EQUATIONS = """examples:
   python -m theory equations
   python -m theory equations --p 3 --snr 2 --deltap 1 --series 4 --temperature 0.5 --m0 0.3"""
@@ -36,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         Command("escape", "extrapolate the escape time to a threshold", ESCAPE, _escape_flags, lambda x: escape.run(x)),
         Command(
             "complexity",
-            "count the minima, and draw the landscape",
+            "count minima and saddles, annealed and quenched",
             COMPLEXITY,
             _complexity_flags,
             lambda x: complexity.run(x),
@@ -106,20 +113,19 @@ def _escape_flags(parser: Parser) -> None:
 
 
 def _complexity_flags(parser: Parser) -> None:
-    add = parser.add_argument
-    add("--p", type=int, default=3, help="order of the tensor (default: 3)")
-    add("--deltap", type=float, default=1.0, help="noise of the tensor (default: 1)")
-    add("--snr", type=float, nargs="+", help="values of 1/delta2; the middle one is mapped (default: across the lines)")
-    add(
-        "--temperature",
-        type=float,
-        nargs="+",
-        default=[0, 0.5, 0.8, 1, 1.5],
-        metavar="T",
-        help="of the stability lines",
-    )
-    add("--m0", type=float, default=1e-6, help="where the drawn gradient flow starts (default: 1e-6)")
-    add("--t-max", type=float, default=1e4, help="and when it ends (default: 1e4)")
+    add_model_flags(parser, nargs="+")
+    add = parser.add_argument_group("count").add_argument
+    add("--kind", choices=["minima", "stationary", "marginal"], help="default: minima, or the points of --index")
+    add("--index", type=int, metavar="K", help="count the points with K negative eigenvalues")
+    add("--m", type=float, help="overlap of the table, and of the curve against the energy (default: 0)")
+    add("--energy", nargs="+", metavar="E", help="of the table, and of the curve against m; or K:E for each order")
+    add("--mu", type=float, help="Lagrange multiplier (default: that of most points)")
+    add("--average", choices=["annealed", "quenched"], help="only that one (default: both)")
+
+    add = parser.add_argument_group("overview").add_argument
+    add("--temperature", type=float, nargs="+", metavar="T", help="of the stability lines (default: 0 0.5 0.8 1 1.5)")
+    add("--m0", type=float, help="where the drawn gradient flow starts (default: 1e-6)")
+    add("--t-max", type=float, help="and when it ends (default: 1e4)")
 
 
 def _equilibrium_flags(parser: Parser) -> None:
