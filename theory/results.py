@@ -8,7 +8,7 @@ lazy from theory.dmft.collocation.order import Order
 lazy from theory.dmft.collocation.plane import Plane
 lazy from theory.dmft.collocation.radau import Radau
 lazy from theory.dmft.discrete import DiscreteSolution
-lazy from theory.dmft.history import History
+lazy from theory.dmft.history import History, Motion
 lazy from theory.dmft.solution import Solution
 lazy from theory.equilibrium.state import Equilibrium
 lazy from theory.landscape.counting import Energies
@@ -39,6 +39,7 @@ KINDS = kinds.register(
         "HessianSpectrum": lambda: HessianSpectrum,
         "History": lambda: History,
         "MixedSpin": lambda: MixedSpin,
+        "Motion": lambda: Motion,
         "Optimizer": lambda: Optimizer,
         "Order": lambda: Order,
         "Plane": lambda: Plane,

@@ -1,20 +1,28 @@
 """One attempt at the next strip: its solution, and its errors."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import numpy as np
 
 from theory.dmft import overlap
-from theory.dmft.collocation import mesh, newton
+from theory.dmft.collocation import mesh, predictor
+from theory.dmft.collocation.newton import iteration
+from theory.dmft.collocation.newton.clock import POWERS
+from theory.dmft.collocation.newton.jacobian import Linearisation
+from theory.dmft.collocation.newton.second_order import SecondOrder
 from theory.dmft.collocation.order import Order
 from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, Cells
-from theory.dmft.collocation.strip import Strip
+from theory.dmft.collocation.strip import Strip, System
 from theory.dmft.history import History
 from theory.dmft.protocol import Probes
+from theory.dmft.second_order import Inertia
 from theory.dmft.system import Dynamics, ScaledResponse
 from theory.model import Model
 from theory.runtime.checks import FloatArray
+from theory.runtime.errors import SolverError
 from theory.runtime.jit.pool import Pool
 
 MAX_ROUNDS = 6  # between C and the scaled response, which hardly act on each other
@@ -27,6 +35,7 @@ class Problem:
     probes: Probes  # with the protocol
     sign: float  # of m; 0 for none, or for an infinitesimal one
     energy_unit: float
+    system: Callable[..., Inertia] | None = None  # for a run with a `Motion`
     pools: tuple[Pool, Pool] = field(default_factory=lambda: (Pool(), Pool()))  # so one Attempt at a time
 
 
@@ -57,39 +66,43 @@ class Attempt:
 
     def solve(self, tol: float) -> bool:
         """Returns whether Newton's method has converged."""
-        converged = (
-            self._in_turns(tol) if self.in_fall else newton.solve(self.strip, self.dynamics, self._weights(), tol)
-        )
+        converged = self._in_turns(tol) if self.in_fall else self._newton(self.strip, self.dynamics, tol)
         if converged:
             self.history.mu[-1], self.history.energy[-1] = self.strip.multiplier, self.dynamics.energy()
         return converged
 
     def errors(self, order: Order) -> Errors:
         strip, plane, weights = self.strip, self.strip.plane, self._weights()
-        last = plane.in_time.legendre[-1] / order.time_tol
-        rise = strip.z - strip.z_start
-        if self.in_fall:  # an error in ln|m| only shifts the return of m, by its share of the fall
-            rise /= max(abs(rise[-1]), 1)
+        last = strip.in_time.legendre[-1] / order.time_tol
         units = SCALAR_SHARE * self.problem.probes.units[0], SCALAR_SHARE * self.problem.energy_unit
-        scalars = np.array([rise, strip.multiplier / units[0], self.history.energy[-1] / units[1]]) @ last
+        scalars = np.array([self._overlap(), self.history.mu[-1] / units[0], self.history.energy[-1] / units[1]]) @ last
         in_time = np.max([abs(last @ one.F) for one in self.strips], axis=0).reshape(2, strip.cells.size, -1)
         in_time = (in_time.max(axis=2) * weights.max(axis=1)).max(axis=0)
-        in_cells = np.max([mesh.tails(one.F, one.inflow(), plane.in_cell, weights) for one in self.strips], axis=0)
+        in_cells = np.max([mesh.tails(plane, one.cells, one.F, one.inflow(), weights) for one in self.strips], axis=0)
         edge = (strip.cells["speed"] < FIXED_PAST).sum() - 1
         inner = in_time[:edge].max(initial=abs(scalars).max())
         return Errors(float(inner), float(in_time[edge:].max()), in_cells / order.cell_tol)
+
+    def _overlap(self) -> FloatArray:
+        """What must be smooth of it."""
+        rise = self.strip.z - self.strip.z_start
+        # In a fall, an error in ln|m| only shifts the return of m, by its share of the fall.
+        return rise / max(abs(rise[-1]), 1) if self.in_fall else rise
+
+    def _newton(self, strip: Strip, system: System, tol: float) -> bool:
+        return iteration.solve(Linearisation(strip, system), self._weights(), tol)
 
     def _weights(self) -> FloatArray:
         return overlap.error_weights(self.history, self.strip.cells, self.strip.t, self.strip.at.past)
 
     def _in_turns(self, tol: float) -> bool:
         """C and R at given m; then the scaled response, and m from that; again until m no longer matters."""
-        (strip, scaled), weights = self.strips, self._weights()
+        strip, scaled = self.strips
         for _ in range(MAX_ROUNDS):
-            if not newton.solve(strip, self.dynamics, weights, tol):
+            if not self._newton(strip, self.dynamics, tol):
                 return False
             response = ScaledResponse(self.dynamics.solved(), strip.multiplier, strip.micro)
-            if not newton.solve(scaled, response, weights, tol):
+            if not self._newton(scaled, response, tol):
                 return False
             before = strip.z.copy()
             strip.z[:] = strip.z_start + np.linalg.solve(strip.d_dt, response.growth(scaled.multiplier[:, None])[:, 0])
@@ -97,3 +110,56 @@ class Attempt:
             if (m * abs(strip.z - before)).max() * (1 + strip.stiffness) < tol:
                 return True
         return False
+
+
+class SecondOrderAttempt(Attempt):
+    """The same for a run with a `Motion`."""
+
+    dynamics: Inertia
+
+    def __init__(self, problem: Problem, past: History, cells: Cells, end: float, noise: float) -> None:
+        assert past.motion
+        assert problem.system
+        protocol, motion, nodes = problem.probes.protocol, past.motion, past.plane.time_rule(end - past.end).nodes
+        controls = protocol.within(past.end, end, nodes)
+        field = problem.model.P_terms.get(1, 0.0) * dict(zip(protocol.weights, controls[1:], strict=False)).get(1, 1.0)
+        z_start, z = overlap.envelope(past, (end - past.end) * nodes, np.max(abs(field)) * past.micro)
+
+        series = np.repeat(np.insert(motion.last, POWERS - 1, 0.0, axis=0)[..., None], nodes.size + 1, axis=2)
+        series[:, 0] *= math.exp(past.z_end - z_start) * past.has_overlap
+        a = np.append(motion.a, series[:1, 0, 1:], axis=0)
+        self.strip = strip = Strip(past.pasts[0], cells, end, a, series[0, 0, 0], 0, problem.pools[0])
+        self.problem, self.strips, self.in_fall = problem, [strip], False
+        self.history = past.extended(strip.plane, z=z, mu=0 * z, energy=0 * z, controls=controls, noise=noise)
+
+        powers = np.zeros((POWERS, 2, nodes.size + 1, strip.F.shape[2]))
+        powers[0, :, 0], powers[0, :, 1:] = predictor.predict(past.past_of(0), cells, strip.rows.dt, strip.at)
+        powers[1, :, 0] = predictor.first_row(past.past_of(1), cells)
+        self.dynamics = problem.system(
+            problem.model, protocol, strip, self.history, sign=problem.sign * past.has_overlap
+        )
+        self.linear = SecondOrder(strip, self.dynamics, self.history.z, powers, series)
+
+    @override
+    def solve(self, tol: float) -> bool:
+        if not iteration.solve(self.linear, self._weights(), tol):
+            return False
+        history, motion = self.history, self.history.motion
+        assert motion
+        history.mu[-1], history.energy[-1] = self.dynamics.observed(self.linear)
+        powers, series = self.linear.powers[:-1, :, 1:], self.linear.series[:-1, :, 1:]
+        longer = motion._replace(powers=np.concatenate([motion.powers, powers], axis=3), a=self.strip.all_z)
+        self.history = replace(history, motion=longer._replace(series=np.append(motion.series, [series], axis=0)))
+        if 0 < history.overlap_until < math.inf and not self.problem.probes.protocol.constant:
+            self._check_overlap_stays_down(tol)
+        return True
+
+    @override
+    def _overlap(self) -> FloatArray:
+        a = self.strip.z
+        return np.asarray(a / max(abs(a[a.size // 2 :]).max(), 1e-3))
+
+    def _check_overlap_stays_down(self, tol: float) -> None:
+        P, chi = self.dynamics.solved().P, self.strip.against_causal(1.0)[:, None]
+        if np.max(P(0.0, 2) * chi) > 1 or np.max(abs(P(0.0, 1)) * chi) > tol:
+            raise SolverError("the overlap may now return, after a fall too deep to follow where it can change sign")

@@ -3,6 +3,8 @@
 This is the only place where the solver meets them. To add a term, write it here with + − × / ** and NumPy's exp, log,
 sqrt and tanh: the derivatives for Newton's method follow by themselves. An integral of `Memory` is added as it is, so a
 factor under or before it goes into a kernel. The memory kernel and the drift of R stay proportional to R.
+
+With a mass M each ∂ₜ becomes M ∂ₜ² + ∂ₜ, R starts from 0 with the slope 1/M, and μ holds M⟨ẋ²⟩ in place of T.
 """
 
 from collections.abc import Callable
@@ -23,11 +25,12 @@ class Point(NamedTuple):
     C_start: Value  # C(t, 0)
     C_past_start: Value  # C(t′, 0)
     temperature: Value
+    batches: Value  # K(t − t′), the mean product of an entry's weights; 1 on the full data
     start_beta: float  # 1/T₀ of a start from equilibrium; 0 for a uniform start
     Q: Callable[..., Value]  # Q(q, derivative), with the weights w_k(t) w_k(t′)
     Q_start: Callable[..., Value]  # the same at t′ = 0
     P: Callable[..., Value]  # P(m, derivative), with the weights w_k(t)
-    pull: Callable[..., Value]  # P′(m)/m, which stays finite at m = 0
+    pull: Callable[..., Value]  # [P′(m) − P′(0)]/m, which stays finite at m = 0
 
 
 class Memory(NamedTuple):
@@ -41,12 +44,12 @@ class Memory(NamedTuple):
 
 def memory_kernel(at: Point) -> Value:
     """Σ(t, t′)."""
-    return at.R * at.Q(at.C, 2)
+    return at.batches * at.R * at.Q(at.C, 2)
 
 
 def noise_kernel(at: Point) -> Value:
     """D(t, t′)."""
-    return at.Q(at.C, 1)
+    return at.batches * at.Q(at.C, 1)
 
 
 def start_force(at: Point) -> Value:
@@ -65,13 +68,28 @@ def drift_of_R(at: Point, mu: Value, memory: Memory) -> Value:
 
 
 def drift_of_log_m(at: Point, mu: Value, memory: Memory) -> Value:
-    """∂ₜm(t)/m(t)."""
+    """∂ₜm(t)/m(t), without a field."""
     return -mu + at.pull(at.m) + memory.Sigma_m
+
+
+def drift_of_m(at: Point, mu: Value, memory: Memory, m: Value, unit: Value) -> Value:
+    """∂ₜm(t), where that, ``m`` and the memory are all counted in a given unit."""
+    return (-mu + at.pull(at.m)) * m + at.P(0.0, 1) / unit + memory.Sigma_m
+
+
+def force_on(at: Point, m: Value, C_start: Value, integrals: Value) -> Value:
+    """⟨f(t), w⟩ for a vector w, given ⟨w, x*⟩, ⟨w, x(0)⟩ and ∫ [Σ(t,s) ⟨w, x(s)⟩ + D(t,s) δw/δξ(s)] ds."""
+    return at.P(at.m, 1) * m + integrals + start_force(at) * C_start
 
 
 def multiplier(at: Point, memory: Memory) -> Value:
     """μ(t), which holds C(t, t) = 1."""
-    return at.temperature + at.P(at.m, 1) * at.m + memory.Sigma_C + memory.D_R + start_force(at) * at.C_start
+    return at.temperature + force_on(at, at.m, at.C_start, memory.Sigma_C + memory.D_R)
+
+
+def drift_of_kinetic(at: Point, kinetic: Value, mass: float, power: Value) -> Value:
+    """M ∂ₜ of M⟨ẋ²⟩, given the power ⟨f, ẋ⟩ of the force."""
+    return 2 * (at.temperature - kinetic + mass * power)
 
 
 def energy_kernel(at: Point) -> Value:

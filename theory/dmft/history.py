@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,29 @@ from theory.dmft.collocation.order import Order
 from theory.dmft.collocation.plane import Plane, empty_plane
 from theory.dmft.collocation.radau import radau
 from theory.runtime.checks import FloatArray
+
+NO_OVERLAP = -700.0  # the envelope of an overlap that starts from 0
+
+
+class Motion(NamedTuple):
+    """What a run of `collocation.newton.second_order` keeps besides. Its overlap is a exp(z)."""
+
+    diagonals: tuple[tuple[float, float], ...]  # of the plane's fields, of U and of DU
+    powers: FloatArray  # U and DU, each laid out as the plane's fields
+    a: FloatArray  # [strip, time node]
+    series: FloatArray  # [strip, U or DU, function, time node]: the unknown a, and the system's own functions
+    first: FloatArray  # the same at t = 0
+
+    @classmethod
+    def at_start(cls, order: Order, diagonals: tuple[tuple[float, float], ...], first: FloatArray) -> Self:
+        times = order.time_nodes
+        return cls(
+            diagonals, np.empty((2, 2, times, 0)), np.empty((0, times)), np.empty((0, *first.shape, times)), first
+        )
+
+    @property
+    def last(self) -> FloatArray:
+        return self.series[-1, ..., -1] if self.a.size else self.first
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,11 +60,13 @@ class History:
     scaled_R: FloatArray | None = None  # R(t, t′) m(t′)/m(t) at the plane's nodes, while the fall lasts
     forgotten: int = 0  # the number of first strips whose overlap no longer feeds m
 
+    motion: Motion | None = None  # with it, z is only an envelope of m, and may jump from one strip to the next
+
     @classmethod
-    def at_start(cls, order: Order, micro: float, log_m0: float | None, controls: int) -> Self:
+    def at_start(cls, order: Order, micro: float, log_m0: float | None, controls: int, grain: int = 0) -> Self:
         series = np.empty((0, order.time_nodes))
         return cls(
-            plane=empty_plane(radau(order.time_nodes), radau(order.cell_nodes)),
+            plane=empty_plane(radau(order.time_nodes), radau(order.cell_nodes), grain),
             micro=micro,
             z_start=log_m0 or 0.0,
             overlap_until=0.0 if log_m0 is None else np.inf,
@@ -72,7 +97,14 @@ class History:
         planes = [self.plane]
         if self.scaled_R is not None:
             planes.append(self.plane._replace(F=np.stack([np.ones(self.scaled_R.shape), self.scaled_R])))
-        return [Past(plane, self.micro, self.jumps) for plane in planes]
+        diagonal = self.motion.diagonals[0] if self.motion else (1.0, 1.0)
+        return [Past(plane, self.micro, self.jumps, diagonal) for plane in planes]
+
+    def past_of(self, power: int) -> Past:
+        """That of U or of DU."""
+        assert self.motion
+        plane = self.plane._replace(F=self.motion.powers[power])
+        return Past(plane, self.micro, self.jumps, self.motion.diagonals[1 + power])
 
     def extended(self, plane: Plane, **rows: Any) -> Self:
         series: dict[str, Any] = {name: np.append(getattr(self, name), [row], axis=0) for name, row in rows.items()}
@@ -88,5 +120,7 @@ class History:
         return starts, (self.z - starts[:, None]) / self.plane.in_time.nodes
 
     def z_at(self, t: FloatArray) -> FloatArray:
+        if self.motion:
+            return self.read(self.z, t)
         (starts, slopes), (strip, x) = self.z_parts(), self.plane.locate(t)
         return np.asarray(starts[strip] + x * np.vecdot(slopes[strip], self.plane.in_time.basis(x)))

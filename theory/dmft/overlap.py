@@ -4,6 +4,9 @@ The equation of ln|m| weighs R(t, s) by m(s)/m(t), so while m decays R must be k
 to that through a first fall. Under constant controls m cannot return from deeper down, and counts as 0. A schedule can
 bring it back, so then the weighted response is solved for as an unknown of its own, which stays of order 1. Once m has
 risen far enough, what came before the fall no longer feeds it, and the plain equation serves again.
+
+An overlap that may change its sign has no logarithm. Then z is an envelope that takes out its growth and its size, and
+a run stops with an error if a schedule could bring m back from a deep fall.
 """
 
 import math
@@ -26,8 +29,29 @@ def growth_rate(history: History) -> float:
     """d ln|m|/dt at the end of the run."""
     if not history.end or not history.has_overlap:
         return 0.0
+    if history.motion:
+        return _steady_growth(history, history.motion.a[-1])
     before, plane = history.z[-2, -1] if len(history.z) > 1 else history.z_start, history.plane
     return float(plane.in_time.derivative[-1, 1:] @ (history.z[-1] - before) / (plane.t[-1] - plane.t[-2]))
+
+
+def _steady_growth(history: History, a: FloatArray) -> float:
+    """The lesser of the rates over the last strip and at its end; 0 unless both are growth."""
+    plane = history.plane
+    if not (a[0] * a > 0).all():
+        return 0.0
+    log_m, dt = history.z[-1] + np.log(abs(a)), np.diff(plane.t[-2:]) * plane.time_rules[-1, 0]
+    return float(max(((log_m[-1] - log_m[:-1]) / (dt[-1] - dt[:-1]))[[0, -1]].min(), 0))
+
+
+def envelope(history: History, dt: FloatArray, floor: float) -> tuple[float, FloatArray]:
+    """z at the end of the run and at the times dt past it, for a signed overlap. A field lifts |m| to ``floor``."""
+    assert history.motion
+    start, a = history.z_end, history.motion.a
+    if a.size and (size := abs(a[-1, a.shape[1] // 2 :]).max()):
+        start += math.log(size)
+    start = max(start, math.log(floor)) if floor else start
+    return start, start + growth_rate(history) * dt
 
 
 def predicted(history: History, dt: FloatArray) -> FloatArray:
@@ -65,7 +89,8 @@ def last_row(
     end = np.array(history.end)
     rows = [values_at(one.plane, end, lag, past) for one in history.pasts]
     weights = [error_weights(history, cells, end, past.ravel())] * len(rows)
-    if _weighs_R(history) and not constant:  # the cells must hold the scaled response by the time that it takes over
+    # The cells must hold the scaled response by the time that it takes over.
+    if _weighs_R(history) and not constant and not history.motion:
         fall = _fall(history, end, past)
         rows.append(rows[0][CAUSAL:] * np.exp(fall))
         weights.append(weights[0][CAUSAL:] * np.exp(-fall.max(axis=-1, initial=0)) * (fall.max() > DEEP_FALL))
@@ -81,7 +106,9 @@ def followed(history: History, tol: float, *, constant: bool) -> History:
     peak = history.z[history.forgotten :].max(initial=-math.inf if history.forgotten else history.z_start)
     if peak - history.z_end <= DEEP_FALL - math.log(tol):
         return history
-    return replace(history, overlap_until=history.end) if constant else replace(history, scaled_R=_scaled(history))
+    if constant or history.motion:
+        return replace(history, overlap_until=history.end)
+    return replace(history, scaled_R=_scaled(history))
 
 
 def _weighs_R(history: History) -> bool:

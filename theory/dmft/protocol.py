@@ -32,9 +32,14 @@ class Protocol:
     breakpoints: FloatArray
     vouched: bool  # the caller has given breakpoints, if only an empty list of them
     start_beta: float  # 1/T₀; 0 is a uniform start
+    mass: float = 0.0
+    batch_fraction: float = 1.0
+    persistence: float = 1.0
 
     @classmethod
-    def checked(cls, model: Model, temperature: Any, weights: Any, breakpoints: Any, start_temperature: Any) -> Self:
+    def checked(
+        cls, model: Model, temperature: Any, weights: Any, breakpoints: Any, start_temperature: Any, **optimizer: Any
+    ) -> Self:
         weights = {} if weights is None else weights
         if not isinstance(weights, Mapping):
             raise ValueError(f"weights must map orders to functions of time, like {{3: f}}, not {weights!r}.")
@@ -49,6 +54,7 @@ class Protocol:
             breakpoints=np.unique(checks.numbers("breakpoints", listed, least=0)),
             vouched=breakpoints is not None,
             start_beta=1 / checks.number("start_temperature", start, above=0, infinite=True),
+            **_checked_optimizer(**optimizer),
         )
         if protocol.start_beta:
             w = dict(zip(protocol.weights, protocol.sample(np.zeros(1))[1:, 0], strict=True))
@@ -68,6 +74,10 @@ class Protocol:
     def opaque(self) -> bool:
         """Whether some schedule is the user's, and so could do anything between two probes."""
         return any(callable(x) and not isinstance(x, _Annealing) for x in (self.temperature, *self.weights.values()))
+
+    def batch_factor(self, lag: FloatArray) -> FloatArray | float:
+        """K = 1 + (1/b − 1) exp(−lag/persistence)."""
+        return 1 + (1 / self.batch_fraction - 1) * np.exp(-lag / self.persistence) if self.batch_fraction < 1 else 1.0
 
     def sample(self, t: FloatArray) -> FloatArray:
         """The controls, as [control, time]."""
@@ -186,6 +196,15 @@ class _Annealing:
 
     def __call__(self, t: float) -> float:
         return 1 / (1 + self.excess * math.exp(-t / self.tau))
+
+
+def _checked_optimizer(mass: Any = 0.0, batch_fraction: Any = 1.0, persistence: Any = None) -> dict[str, float]:
+    """With all the data in it a batch is the same for any persistence, so a scan of the fraction may include 1."""
+    fraction = checks.number("batch_fraction", batch_fraction, least=1e-4, most=1)
+    if fraction < 1 and persistence is None:
+        raise ValueError("persistence must come with a batch_fraction below 1: it is the time for which a batch lasts.")
+    lasting = 1.0 if persistence is None else checks.number("persistence", persistence, above=0)
+    return {"mass": checks.number("mass", mass, least=0), "batch_fraction": fraction, "persistence": lasting}
 
 
 def _schedule(name: str, value: Any) -> Schedule:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class Solution(Result):
 
     Attributes
     ----------
-    model, m0, infinitesimal, tol, extra_order
+    model, m0, infinitesimal, tol, extra_order, mass, batch_fraction, persistence
         As given to `solve_dmft`.
     temperature : float or None
         None if it was a function of time; see `temperature_at`.
@@ -61,6 +62,9 @@ class Solution(Result):
     start_temperature: float
     order: Order
     history: History
+    mass: float = 0.0
+    batch_fraction: float = 1.0
+    persistence: float = 1.0
 
     @property
     def t(self) -> FloatArray:
@@ -86,10 +90,12 @@ class Solution(Result):
             With its sign. It is 0 beyond `growth_known_until`, where it lies far below ``tol``.
         """
         t = self._times("t", t)
-        if not self.m0:
+        if not self._planted:
             return np.zeros(t.shape)[()]
-        size = np.where(t <= self.history.overlap_until, np.exp(np.minimum(self.history.z_at(t), 0)), 0.0)
-        return np.where(t == 0, self.m0, math.copysign(1, self.m0) * size + 0.0)[()]
+        history = self.history
+        sign = np.sign(history.read(history.motion.a, t)) if history.motion else math.copysign(1, self.m0)
+        size = np.where(t <= history.overlap_until, np.exp(np.minimum(self._log_size(t), 0)), 0.0)
+        return np.where(t == 0, self.m0, sign * size + 0.0)[()]
 
     def log_m(self, t: ArrayLike) -> FloatArray:
         """ln|m|, which keeps its digits where m is too small for a float.
@@ -102,16 +108,16 @@ class Solution(Result):
         Returns
         -------
         float or array
-            −inf throughout if m0 = 0.
+            −inf where m = 0.
 
         Raises
         ------
         ValueError
             For a time beyond `growth_known_until`.
         """
-        if not self.m0:
+        if not self._planted:
             return np.full(self._times("t", t).shape, -np.inf)[()]
-        return self.log_growth(t) + self.history.z_start
+        return self._log_size(self._followed(t))[()]
 
     @property
     def growth_known_until(self) -> float:
@@ -129,22 +135,16 @@ class Solution(Result):
         Returns
         -------
         float or array
-            ln[m(t)/m(0)].
+            ln|m(t)/m(0)|.
 
         Raises
         ------
         ValueError
-            If the run follows no overlap, or for a time beyond `growth_known_until`.
+            If the run follows no overlap or starts it from 0, or for a time beyond `growth_known_until`.
         """
-        t = self._times("t", t)
-        if not self.growth_known_until:
-            raise ValueError("The run has no overlap to follow; solve it with m0 other than 0, or infinitesimal=True.")
-        if (t > self.growth_known_until).any():
-            raise ValueError(
-                f"t must be at most {self.growth_known_until:.12g}: by then m has decayed too far for its logarithm "
-                "to be known."
-            )
-        return (self.history.z_at(t) - self.history.z_start)[()]
+        if self._planted and not self.m0:
+            raise ValueError("A field has raised m from 0, so its growth has no measure; ask for log_m.")
+        return (self._log_size(self._followed(t)) - self.history.z_start)[()]
 
     def exponent(self, t: ArrayLike, *, window: float = 2.0) -> FloatArray:
         """The local exponent d ln|m|/d ln t.
@@ -164,10 +164,11 @@ class Solution(Result):
         Raises
         ------
         ValueError
-            As `log_growth` does.
+            If the run follows no overlap, or for a time beyond `growth_known_until`.
         """
-        t, window = self._times("t", t), checks.number("window", window, above=1)
-        return (self.log_growth(t) - self.log_growth(t / window)) / math.log(window)
+        t, window = self._followed(t), checks.number("window", window, above=1)
+        with np.errstate(invalid="ignore"):  # m(0) may be 0
+            return (self._log_size(t) - self._log_size(np.asarray(t / window)))[()] / math.log(window)
 
     def mu(self, t: ArrayLike) -> FloatArray:
         """The Lagrange multiplier μ that holds the sphere.
@@ -180,7 +181,7 @@ class Solution(Result):
         Returns
         -------
         float or array
-            It includes the temperature. At a jump of the protocol it is the value just before.
+            It includes the temperature, or with a mass M⟨ẋ²⟩. At a jump of the protocol it is the value just before.
         """
         return self._read(self.history.mu, t)
 
@@ -256,7 +257,7 @@ class Solution(Result):
         Returns
         -------
         float or array
-            1 for s = t, and 0 for s > t.
+            0 for s > t. For s = t it is 1, or with a mass 0.
         """
         t, s = self._pair(t, s)
         return np.where(s > t, 0.0, self._field(CAUSAL, t, np.minimum(t, s)))[()]
@@ -335,9 +336,11 @@ class Solution(Result):
             Infinite if the run never gets there.
         """
         level = math.log(checks.number("m", m, above=0, most=1))
-        if not self.m0 or self.history.z_start >= level:
-            return 0.0 if self.m0 else math.inf
+        if not self._planted or self.history.z_start >= level:
+            return 0.0 if self._planted else math.inf
         history, rule = self.history, self.history.plane.in_time
+        if history.motion:
+            return self._signed_time_to(history.motion.a, level)
         starts, slopes = history.z_parts()
         series = slopes @ rule.legendre.T
         for strip in np.flatnonzero(starts + abs(series).sum(axis=1) >= level):  # no Legendre polynomial exceeds 1
@@ -373,8 +376,12 @@ class Solution(Result):
         gaps = {name: getattr(self, name)(t) - getattr(other, name)(t) for name in ("m", "mu", "energy")}
         gaps |= {name: getattr(self, name)(t[:, None], s) - getattr(other, name)(t[:, None], s) for name in "CR"}
         if until := min(self.growth_known_until, other.growth_known_until):
-            ours, theirs = (run.log_growth(t[t <= until]) + run.history.z_start for run in (self, other))
-            gaps["log_m"] = (ours - theirs) / np.maximum(abs(theirs), 1)
+            ours, theirs = (run._log_size(t[(t > 0) & (t <= until)]) for run in (self, other))
+            # Next to a zero of m its logarithm says nothing, so there the gap is weighed by m over its envelope.
+            away = (
+                abs(self.history.read(self.history.motion.a, t[(t > 0) & (t <= until)])) if self.history.motion else 1
+            )
+            gaps["log_m"] = (ours - theirs) * np.minimum(away, 1) / np.maximum(abs(theirs), 1)
         return {name: float(abs(gap).max()) for name, gap in gaps.items()}
 
     def _variables(self) -> dict[str, Variable]:
@@ -383,7 +390,7 @@ class Solution(Result):
         s = np.append(0.0, t[:: -math.ceil(t.size / MOST_SECOND_TIMES)][::-1])
         known, series = np.where(t <= self.growth_known_until, 0.0, np.nan), {"t": t, "m": self.m(t)}
         if self.growth_known_until:
-            series["log_m" if self.m0 else "log_growth"] = self.history.z_at(t) + known
+            series["log_m" if self._planted else "log_growth"] = self._log_size(t) + known
         series |= {"mu": self.mu(t), "energy": self.energy(t), "tolerance": self.tolerance(t)}
         if self.temperature is None:
             series["temperature"] = self.temperature_at(t)
@@ -404,6 +411,42 @@ class Solution(Result):
             f"m = {self.m(end):.6g}, energy = {self.energy(end):.6g}, mu = {self.mu(end):.6g}>"
         )
 
+    @property
+    def _planted(self) -> bool:
+        """Whether m is finite."""
+        return bool(self.m0 or 1 in self.model.P_terms)
+
+    def _followed(self, t: Any) -> FloatArray:
+        """Times at which ln|m| is known."""
+        times = self._times("t", t)
+        if not self.growth_known_until:
+            raise ValueError("The run has no overlap to follow; solve it with m0 other than 0, or infinitesimal=True.")
+        if (times > self.growth_known_until).any():
+            raise ValueError(
+                f"t must be at most {self.growth_known_until:.12g}: by then m has decayed too far for its logarithm "
+                "to be known."
+            )
+        return times
+
+    def _log_size(self, t: FloatArray) -> FloatArray:
+        history = self.history
+        if not history.motion:
+            return history.z_at(t)
+        with np.errstate(divide="ignore"):
+            start = history.z_start + np.log(abs(history.motion.first[0, 0]))
+            return np.where(t == 0, start, history.z_at(t) + np.log(abs(history.read(history.motion.a, t))))
+
+    def _signed_time_to(self, a: FloatArray, level: float) -> float:
+        """In a strip m is a polynomial times an exponential, so its extrema are the roots of a polynomial too."""
+        history, rule = self.history, self.history.plane.in_time
+        for (start, end), series, z in zip(pairwise(history.plane.t), a @ rule.legendre.T, history.z, strict=True):
+            if start < history.overlap_until and math.log(abs(series).sum() + 1e-300) + z[-1] >= level:
+                factor, rate = Legendre(series, (start, end)), (z[-1] - z[0]) / (end - start) / (1 - rule.nodes[0])
+                t = np.unique(np.clip([start, end, *(factor.deriv() + rate * factor).roots().real], start, end))
+                for n in np.flatnonzero(self._log_size(t) >= level)[:1]:
+                    return float(brentq(lambda t: abs(self.m(t)) - math.exp(level), t[n - 1], t[n])) if n else start
+        return math.inf
+
     def _times(self, name: str, t: Any) -> FloatArray:
         """Times within the run. A grid such as logspace may overshoot its end by a rounding error."""
         times, end = checks.numbers(name, t), self.history.end
@@ -421,4 +464,5 @@ class Solution(Result):
         return self.history.read(series, self._times("t", t))[()]
 
     def _field(self, field: int, t: FloatArray, s: FloatArray) -> FloatArray:
-        return np.where(t == s, 1.0, values_at(self.history.plane, t, np.asarray(t - s), np.asarray(s))[field])
+        diagonal = self.history.pasts[0].diagonal[field]
+        return np.where(t == s, diagonal, values_at(self.history.plane, t, np.asarray(t - s), np.asarray(s))[field])

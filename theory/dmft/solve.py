@@ -10,8 +10,9 @@ import numpy as np
 from theory.dmft.attempt import Problem
 from theory.dmft.checkpoint import Checkpoint
 from theory.dmft.collocation.order import MAX_TOL, MIN_TOL, choose_order
-from theory.dmft.history import History
+from theory.dmft.history import NO_OVERLAP, History, Motion
 from theory.dmft.protocol import MAX_PROBES, PROBES_PER_MICRO, Probes, Protocol, Schedule
+from theory.dmft.second_order import Inertia, diagonals
 from theory.dmft.solution import Solution
 from theory.dmft.stepper import advance
 from theory.model import Model, checked_model, polynomial
@@ -32,6 +33,9 @@ def solve_dmft(
     temperature: Schedule = 0.0,
     m0: float = 0.0,
     tol: float = 1e-6,
+    mass: float = 0.0,
+    batch_fraction: float = 1.0,
+    persistence: float | None = None,
     weights: Mapping[int, Schedule] | None = None,
     breakpoints: Iterable[float] | None = None,
     start_temperature: float | None = None,
@@ -54,9 +58,15 @@ def solve_dmft(
     temperature : float or function of t, default 0
         At least 0.
     m0 : float, default 0
-        The signed overlap at t = 0. From exactly 0 it never moves.
+        The signed overlap at t = 0. From exactly 0 only a field moves it.
     tol : float, default 1e-6
         From 1e-10 to 1e-2. m, μ, the energy, C and R come out within 10 tol, and usually within tol.
+    mass : float, default 0
+        M in M ẍ + ẋ = f − μx + noise, which starts at rest: the heavy ball in continuous time.
+    batch_fraction : float, default 1
+        The share b of the data that the force sees at any time, from 1e-4 to 1.
+    persistence : float, optional
+        The time τ over which a batch is renewed; b < 1 needs it. Both kernels gain 1 + (1/b − 1) exp(−|t − t′|/τ).
     weights : dict, optional
         ``{k: f}`` multiplies the order-k part of the loss by f(t) ≥ 0, or by a number.
     breakpoints : list of float, optional
@@ -69,7 +79,7 @@ def solve_dmft(
     infinitesimal : bool, default False
         With m0 = 0, follow the growth of an overlap that is too small to act back; see `Solution.log_growth`.
     stop_at_m : float, optional
-        End with the strip in which |m| first reaches this level. It needs an m0 other than 0.
+        End with the strip in which |m| first reaches this level. It needs a field or an m0 other than 0.
     extra_order : int, default 0
         Up to 3: more nodes, and a tolerance tighter by as many digits; see `Solution.difference`.
     checkpoint : str or path, optional
@@ -97,6 +107,7 @@ def solve_dmft(
     """
     start = {"m0": m0, "start_temperature": start_temperature, "infinitesimal": infinitesimal}
     schedules = {"temperature": temperature, "weights": weights, "breakpoints": breakpoints}
+    schedules |= {"mass": mass, "batch_fraction": batch_fraction, "persistence": persistence}
     problem, run = prepare(model, t_max, tol=tol, extra_order=extra_order, stop_at_m=stop_at_m, **start, **schedules)
     keeper = Checkpoint(checkpoint)
     run, t_max = keeper.resumed(run, problem.probes), float(t_max)
@@ -125,23 +136,30 @@ def prepare(
     model: Any, t_max: Any, *, m0: Any, tol: Any, infinitesimal: Any, stop_at_m: Any, extra_order: Any, **protocol: Any
 ) -> tuple[Problem, Solution]:
     """Check the arguments of `solve_dmft`, and set up a run that has no strips yet."""
-    model = checked_model(model)
+    model = checked_model(model, field=True)
     t_max = checks.number("t_max", t_max, above=0)
     m0, infinitesimal = checks.number("m0", m0, least=-1, most=1), checks.flag("infinitesimal", infinitesimal)
     tol = checks.number("tol", tol, least=MIN_TOL, most=MAX_TOL)
     extra_order = checks.integer("extra_order", extra_order, least=0, most=3)
-    if stop_at_m is not None and checks.number("stop_at_m", stop_at_m, above=0, most=1) and not m0:
-        raise ValueError("stop_at_m must come with an m0 other than 0, from which m never moves.")
+    field = 1 in model.P_terms
+    if stop_at_m is not None and checks.number("stop_at_m", stop_at_m, above=0, most=1) and not (m0 or field):
+        raise ValueError("stop_at_m must come with an m0 other than 0, from which m never moves without a field.")
+    if field and infinitesimal:
+        raise ValueError("infinitesimal must be False in a field, which makes the overlap finite.")
     controls = Protocol.checked(model, **protocol)
     if controls.start_beta and (m0 or infinitesimal):
         raise ValueError("start_temperature needs m0 = 0: the equilibrium that it starts from has no overlap.")
     if m0 and infinitesimal:
         raise ValueError(f"m0 must be 0 for an infinitesimal overlap, not {m0:g}.")
-    micro = shortest_time(model, controls, bool(m0), t_max)
+    micro = shortest_time(model, controls, bool(m0 or field), t_max)
     checks.number("t_max", t_max, least=MIN_SPAN * micro, most=MAX_SPAN * micro)
     order = choose_order(tol, t_max / micro, extra_order)
-    log_m0 = math.log(abs(m0)) if m0 else 0.0 if infinitesimal else None
+    log_m0 = math.log(abs(m0)) if m0 else 0.0 if infinitesimal else NO_OVERLAP if field else None
     history = History.at_start(order, micro, log_m0, 1 + len(controls.weights))
+    if field or controls.mass:
+        first = np.array([[float(np.sign(m0)) or float(infinitesimal), 0.0], [0.0, 0.0]])
+        motion = Motion.at_start(order, diagonals(controls.mass)[:1] + diagonals(controls.mass), first)
+        history = replace(history, motion=motion)
     return _problem(model, controls, history, m0, t_max), Solution(
         model=model,
         temperature=None if callable(controls.temperature) else controls.temperature,
@@ -149,6 +167,9 @@ def prepare(
         infinitesimal=infinitesimal,
         tol=tol,
         extra_order=extra_order,
+        mass=controls.mass,
+        batch_fraction=controls.batch_fraction,
+        persistence=controls.persistence,
         weighted_orders=tuple(controls.weights),
         declared_breakpoints=tuple(controls.breakpoints.tolist()),
         start_temperature=math.inf if protocol["start_temperature"] is None else float(protocol["start_temperature"]),
@@ -166,13 +187,15 @@ def _problem(model: Model, protocol: Protocol, history: History, m0: float, t_ma
             "pulses would take too long. List its jumps, kinks and the ends of its pulses, or give [] if it has none."
         )
     # The energy is that of the unweighted loss, which weights can make much larger or smaller than the one that acts.
-    plain = time_scale(model.Q_terms, model.P_terms if m0 else {}, 0.0)
+    planted = bool(m0 or 1 in model.P_terms)
+    plain = time_scale(model.Q_terms, model.P_terms if planted else {}, 0.0)
     units = np.array([_unit(micro), *[min(plain / micro, 1.0)] * len(protocol.weights)])
     thorough = protocol.opaque and t_max <= longest
     return Problem(
         model=model,
         probes=Probes(protocol=protocol, rule=history.plane.in_time, micro=micro, units=units, thorough=thorough),
-        sign=float(np.sign(m0)),
+        sign=float(planted if history.motion else np.sign(m0)),
+        system=Inertia,
         energy_unit=max(_unit(micro), _unit(plain)),
     )
 
@@ -194,4 +217,9 @@ def shortest_time(model: Model, protocol: Protocol, planted: bool, t_max: float)
     temperature, *largest = protocol.sample(np.sort(t)).max(axis=1)
     w = {k: weight or 1.0 for k, weight in zip(protocol.weights, largest, strict=True)}
     Q_terms = {k: a * w.get(k, 1) ** 2 for k, a in model.Q_terms.items()}
-    return time_scale(Q_terms, {k: b * w.get(k, 1) * planted for k, b in model.P_terms.items()}, temperature)
+    P_terms = {k: b * w.get(k, 1) * planted for k, b in model.P_terms.items()}
+    # Batches that outlast the relaxation make the landscape steeper, and briefer ones are a temperature.
+    excess = (1 / protocol.batch_fraction - 1) * min(
+        protocol.persistence / time_scale(Q_terms, P_terms, temperature), 1
+    )
+    return time_scale({k: a * (1 + excess) for k, a in Q_terms.items()}, P_terms, temperature)

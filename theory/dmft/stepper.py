@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from theory.dmft import overlap
-from theory.dmft.attempt import Attempt, Errors, Problem
+from theory.dmft.attempt import Attempt, Errors, Problem, SecondOrderAttempt
 from theory.dmft.collocation import mesh
+from theory.dmft.collocation.lattice import LatticeMesher
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
 from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, values_at
 from theory.dmft.collocation.strip import Strip
@@ -34,10 +35,11 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         past = _restarted(past)
     fresh_noise = _aging_noise(past, order)
     noise = past.noise.max(initial=fresh_noise)
-    even_step = _self_similar_step(past, t_max) if fresh_noise and order.quiet else 0.0
+    even_step = _self_similar_step(past, t_max) if fresh_noise and order.quiet and not past.plane.grain else 0.0
     shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
     order, constant = order.loosened(noise), problem.probes.protocol.constant
-    mesher = mesh.Mesher(
+    least = past.plane.grain * order.time_nodes  # on a lattice so short a strip is exact
+    mesher = (LatticeMesher if least else mesh.Mesher)(
         past=past.pasts[0],
         last_row=partial(overlap.last_row, past, constant=constant),
         order=order,
@@ -52,18 +54,20 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         if fresh_noise >= MAX_NOISE and h < min(shortest, even_step or math.inf):
             raise SolverError("aging has amplified the numerical noise so far that shorter steps would make it worse")
         if cells is None:
-            end, at_break = _end_of_step(problem.probes, past, order, h, t_max)
+            end, at_break = (_end_on_lattice if least else _end_of_step)(problem.probes, past, order, h, t_max)
             step = end - past.end
             cells = mesher.cells(step)
         if cells.size * order.cell_nodes > MAX_NODES:
             raise SolverError(f"a row needs more than {MAX_NODES} nodes; try a larger tol or a smoother schedule")
-        attempt = Attempt(problem, past, cells, end, noise)
+        attempt = (SecondOrderAttempt if past.motion else Attempt)(problem, past, cells, end, noise)
         inner, outer, in_cells = attempt.errors(order) if attempt.solve(order.newton_tol) else FAILED
         in_time = max(inner, outer)
-        if in_time > REJECT_STEP:
+        if in_time > REJECT_STEP and (step > least or in_time == math.inf):
+            if step <= least:
+                break
             h, cells, most_growth = _rescaled(step, in_time, order), None, 1.0
         elif in_cells.max() > REJECT_CELL:
-            cells = mesh.split(cells, in_cells > REJECT_CELL / 2)
+            cells = mesher.split(cells, in_cells > REJECT_CELL / 2)
         else:
             proposal = _rescaled(step, in_time, order, most_growth)
             done = replace(
@@ -114,6 +118,15 @@ def _end_of_step(probes: Probes, past: History, order: Order, h: float, t_max: f
     raise SolverError("the schedule cannot be resolved there; declare its jumps as breakpoints")
 
 
+def _end_on_lattice(probes: Probes, past: History, order: Order, h: float, t_max: float) -> tuple[float, bool]:
+    """The same on a lattice, where exact strips step through whatever is rough. The last of them may pass t_max."""
+    left = t_max - past.end
+    step = left if left <= h else math.floor(min(h, left / 2))
+    while step > order.time_nodes and probes.misfit(past.end, past.end + step) > order.cell_tol:
+        step = math.floor(0.7 * step)
+    return past.end + max(step, order.time_nodes), False
+
+
 def _rescaled(h: float, error: float, order: Order, most: float = 1.0) -> float:
     return float(h * np.clip(0.9 * (error + 1e-30) ** (-1 / (order.time_nodes - 1)), 0.35, most))
 
@@ -123,7 +136,7 @@ def _zone_per_step(strip: Strip, inner: float, outer: float) -> float:
 
     In a fixed ratio to the step, the zone would make the error at its edge the same for every step, however short.
     """
-    ratio = strip.cells["width"][strip.cells["speed"] < FIXED_PAST].sum() / strip.rows.dt[-1]
+    ratio = strip.cells["lag"][strip.cells["speed"] == FIXED_PAST].min(initial=strip.plane.t[-2]) / strip.rows.dt[-1]
     return float(max(ratio * (1.4 if outer > max(2 * inner, 0.1) else 0.7), History.zone_per_step))
 
 
@@ -134,7 +147,7 @@ def _restarted(past: History) -> History:
 def _aging_noise(past: History, order: Order) -> float:
     """The level of noise by the end of the next strip, or 0 if R has no part that ages."""
     age = past.end - past.jumps[-1]
-    lag = np.array([age / 4])
+    lag = past.plane.rounded(np.array([age / 4]))
     if not age or abs(lag * values_at(past.plane, past.end, lag, past.end - lag)[CAUSAL]).item() < 3e-3 * past.micro:
         return 0.0
     return aging_noise(1.5 * age / past.micro, order.quiet)

@@ -45,6 +45,7 @@ class Dynamics:
         self.then = {k: strip.plane.read(controls[:, n], strip.at.past, "right") for n, k in weighted}
         self.given = self._loss(now)
         self.given |= {"temperature": controls[-1, 0, :, None], "start_beta": protocol.start_beta}
+        self.given["batches"] = protocol.batch_factor(strip.at.lag)
 
     def _loss(self, now: Mapping[int, FloatArray]) -> dict[str, Any]:
         Q: dict[int, Any] = {k: a * now.get(k, 1) * self.then.get(k, 1) for k, a in self.model.Q_terms.items()}
@@ -53,12 +54,15 @@ class Dynamics:
             "Q": Polynomial(Q),
             "Q_start": Polynomial({k: a[:, -1:] if k in self.then else a for k, a in Q.items()}),
             "P": Polynomial(P),
-            "pull": Polynomial({k - 2: k * b for k, b in P.items()}),
+            "pull": Polynomial({k - 2: k * b for k, b in P.items() if k > 1}),
         }
+
+    def _overlaps(self, z: Value, z_past: Value) -> tuple[Value, Value]:
+        return self.sign * np.exp(z), self.sign * np.exp(z_past)
 
     def _point(self, unknowns: Unknowns) -> Point:
         S, G, z, z_past, S_start, S_past_start = unknowns
-        m, m_past = (self.sign * np.exp(z), self.sign * np.exp(z_past)) if self.sign else (0.0, 0.0)
+        m, m_past = self._overlaps(z, z_past) if self.sign else (0.0, 0.0)
         return Point(self.strip.t[:, None], self.strip.at.lag, S, G, m, m_past, S_start, S_past_start, **self.given)
 
     def solved(self) -> Point:

@@ -11,9 +11,9 @@ from sympy import Integral
 from theory import MixedSpin, SpikedMatrixTensor, dmft_equations, solve_dmft
 from theory.dmft import equations, overlap
 from theory.dmft.attempt import Attempt
-from theory.dmft.collocation.jacobian import Linearisation
-from theory.dmft.collocation.linear import Preconditioner, gmres
 from theory.dmft.collocation.mesh import Mesher
+from theory.dmft.collocation.newton.jacobian import Linearisation
+from theory.dmft.collocation.newton.linear import Preconditioner, gmres
 from theory.dmft.equations import Memory, Point
 from theory.dmft.solve import prepare
 from theory.dmft.system import ScaledResponse

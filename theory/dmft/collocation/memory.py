@@ -3,6 +3,8 @@
 At a node (t, t′) the integrals multiply row t of the kernels by a field on a bent *path*: along row t′ while s < t′,
 then up the column at t′ while t′ < s < t. The path is cut wherever either factor changes cell, so each Gauss rule sees
 one product of polynomials. A point of the path is known by its *offset* s − t′ and by its lag t − s.
+
+On a lattice the point s stands for the stretch from s to s + 1, and its own row is the one at the time s + 1.
 """
 
 from typing import NamedTuple
@@ -14,8 +16,6 @@ from theory.dmft.collocation.plane import (
     LAG,
     OWNER,
     PAST,
-    POINTS,
-    WEIGHTS,
     Plane,
     cell_basis,
     cell_values,
@@ -26,7 +26,7 @@ from theory.dmft.collocation.plane import (
     table_of_cuts,
     time_basis,
 )
-from theory.dmft.collocation.radau import GAUSS
+from theory.dmft.collocation.sums import quadrature, rule_end
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, load, store, table, total
@@ -41,6 +41,7 @@ class Rows(NamedTuple):
     dt: FloatArray  # [time node]
     lag: FloatArray
     past: FloatArray
+    reach: float  # on a lattice, the last lag of the zone; its nodes read the rows of this strip from it up to there
 
 
 class Memory(NamedTuple):
@@ -130,17 +131,17 @@ def _gauss_rule(plane: Plane, target: Target, work: Scratch, span: Span) -> None
     on_row, on_path = (span.row_cell - plane.first[newest]) * per_cell, (span.cell - plane.first[span.strip]) * per_cell
     # The smaller coordinate is the more exact.
     length = span.lag - span.end_lag if span.lag < abs(span.offset) else span.end_offset - span.offset
-    weight, points = load(GAUSS, WEIGHTS) * length, load(GAUSS, POINTS)
+    (points, weight), grain = quadrature(plane.grain, length), float(plane.grain)
     lag, offset = span.lag + (span.end_lag - span.lag) * points, span.offset + (span.end_offset - span.offset) * points
-    path_dt, before_corner = filled(target.past - plane.t[span.strip]), span.offset < 0
+    path_dt, before_corner = filled(target.past + grain - plane.t[span.strip]), span.offset < 0
 
     cell_basis(plane, span.row_cell, lag, target.past + offset, filled(target.dt), work.in_row)
     if before_corner:
-        cell_basis(plane, span.cell, 0.0 - offset, target.past + offset, path_dt, work.in_path)
+        cell_basis(plane, span.cell, grain - offset, target.past + offset, path_dt, work.in_path)
         S, G = _interpolate(work.in_path, work.path_row, on_path)
         _add(work.row, B_G * nodes + on_row, work.in_row, weight * G)
     else:
-        cell_basis(plane, span.cell, offset, filled(target.past), path_dt + offset, work.in_path)
+        cell_basis(plane, span.cell, offset + grain, filled(target.past), path_dt + offset, work.in_path)
         time_basis(plane, span.strip, path_dt + offset, work.in_time)
         S, G = cell_values(plane, span.cell, work.in_time, work.in_path)
         _add(work.row, A_G * nodes + on_row, work.in_row, weight * G)
@@ -174,10 +175,11 @@ def _within_cell(
     while offset < end:
         cut = _offset_at(target, work.cuts, piece + 1) if piece + 1 < target.pieces else np.inf
         if cut > offset:
-            if cut < end:
+            stop = rule_end(plane.grain, offset, end)
+            if cut < stop:
                 next_lag, next_offset = work.cuts[piece + 1, LAG], cut
             else:
-                next_lag, next_offset = target.lag - end, end
+                next_lag, next_offset = target.lag - stop, stop
             span = Span(int(work.cuts[piece, OWNER]), strip, cell, lag, offset, next_lag, next_offset)
             _gauss_rule(plane, target, work, span)
             lag, offset = next_lag, next_offset
@@ -203,14 +205,14 @@ def _interpolate_row(plane: Plane, strip: int, dt: float, work: Scratch) -> None
 
 
 @inlined
-def _along_row(plane: Plane, target: Target, work: Scratch, strip: int) -> int:
+def _along_row(plane: Plane, target: Target, work: Scratch, strip: int, reach: float) -> int:
     """The part of the path with s < t′. Returns the piece of row t that it reaches."""
-    dt, cuts = target.past - plane.t[strip], work.path_cuts
+    dt, cuts = target.past + plane.grain - plane.t[strip], work.path_cuts
     _interpolate_row(plane, strip, dt, work)
     piece, offset = 0, -target.past
-    for part in range(cut_row(plane, strip, dt, cuts)):
+    for part in range(cut_row(plane, strip, dt, reach, cuts)):
         lag, past = cuts[part + 1, LAG], cuts[part + 1, PAST]
-        end = past - target.past if past < lag else -lag
+        end = past - target.past if past < lag else plane.grain - lag
         piece = _within_cell(plane, target, work, piece, strip, int(cuts[part, OWNER]), offset, min(end, 0.0))
         offset = max(offset, end)
     return piece
@@ -235,10 +237,10 @@ def _up_column(plane: Plane, target: Target, work: Scratch, strip: int, piece: i
         shape = plane.cells[cell]
         parts = 1 if shape.speed == FIXED_PAST else shape.pieces  # a column does not move across such a cell
         for part in range(1, parts + 1):
-            if part < parts:
-                end = min(_crossing(target, edge(shape, part), bottom), top)
+            if part < parts or (plane.grain and shape.speed < FIXED_PAST):
+                end = min(_crossing(target, edge(plane, cell, part), bottom), top)
             elif cell < last:
-                end = min(_crossing(target, edge(plane.cells[cell + 1], 0), bottom), top)
+                end = min(_crossing(target, edge(plane, cell + 1, 0), bottom), top)
             else:
                 end = top
             if end > offset:
@@ -258,19 +260,22 @@ def _copy_from(first: int, source: FloatArray, out: FloatArray) -> None:
 @kernel
 def add_finished_strips(plane: Plane, rows: Rows, zone: int, out: FloatArray, work: Scratch) -> None:
     """Add to `Memory.row` the parts of the paths that lie in finished strips. The first ``zone`` nodes move in t′."""
-    newest, zone_start = plane.t.size - 2, rows.past[0, zone]
+    newest = plane.t.size - 2
+    zone_start = plane.cells[min(plane.first[newest] + zone // plane.in_cell.nodes.size, plane.cells.size - 1)].past
     for time in range(rows.dt.size):
-        pieces = cut_row(plane, newest, rows.dt[time], work.cuts)
+        pieces = 0
         for place in range(rows.lag.shape[1]):
+            if place in (DIAGONAL, zone + 1):
+                pieces = cut_row(plane, newest, rows.dt[time], 0.0 if place else rows.reach, work.cuts)
             target = Target(rows.dt[time], rows.lag[time, place], rows.past[time, place], pieces)
-            home = strip_at(plane, target.past)
+            home = strip_at(plane, target.past + plane.grain)
             if home == newest:
                 continue
             if time > 0 and place > zone:  # below the zone, nothing about this point depends on t
                 _copy_from(zone, out[0, place], out[time, place])
                 first, piece, least = strip_at(plane, zone_start), 0, zone_start - target.past
             else:
-                first, piece, least = home, _along_row(plane, target, work, home), 0.0
+                first, piece, least = home, _along_row(plane, target, work, home, 0.0), 0.0
             for strip in range(first, newest):
                 piece = _up_column(plane, target, work, strip, piece, least)
             _flush_rows(work.row, out[time, place])
@@ -281,13 +286,13 @@ def add_newest_strip(plane: Plane, rows: Rows, kernels: FloatArray, out: Memory,
     """Add the parts of the paths that lie in the newest strip, for as many places as ``out`` has room for."""
     newest, times, per_cell = plane.t.size - 2, rows.dt.size, plane.in_cell.nodes.size
     for time in range(times):
-        pieces = cut_row(plane, newest, rows.dt[time], work.cuts)
+        pieces = cut_row(plane, newest, rows.dt[time], rows.reach, work.cuts)
         for node in range(work.kernels.shape[1]):
             work.kernels[0, node], work.kernels[1, node] = kernels[0, time, node], kernels[1, time, node]
         for place in range(out.row.shape[1]):
             target, piece = Target(rows.dt[time], rows.lag[time, place], rows.past[time, place], pieces), 0
-            if strip_at(plane, target.past) == newest:
-                piece = _along_row(plane, target, work, newest)
+            if strip_at(plane, target.past + plane.grain) == newest:
+                piece = _along_row(plane, target, work, newest, rows.reach)
                 _flush_rows(work.before, out.before[time, place])
             _up_column(plane, target, work, newest, piece, 0.0)
             cells_crossed = (place + per_cell - 1) // per_cell
@@ -296,12 +301,16 @@ def add_newest_strip(plane: Plane, rows: Rows, kernels: FloatArray, out: Memory,
 
 
 @inlined
-def _exponential(z: FloatArray, less: float, in_time: FloatArray, room: FloatArray) -> Lanes:
-    """exp(z − less), interpolated in time."""
-    exponent = filled(0.0)
-    for time in range(z.size):
-        exponent = exponent + load(in_time, time) * (z[time] - less)
-    store(room, 0, exponent)
+def _in_time(series: FloatArray, less: float, in_time: FloatArray) -> Lanes:
+    value = filled(0.0)
+    for time in range(series.size):
+        value = value + load(in_time, time) * (series[time] - less)
+    return value
+
+
+@inlined
+def _exp(x: Lanes, room: FloatArray) -> Lanes:
+    store(room, 0, x)
     for lane in range(WIDTH):
         room[0, lane] = np.exp(room[0, lane])
     return load(room, 0)
@@ -309,36 +318,40 @@ def _exponential(z: FloatArray, less: float, in_time: FloatArray, room: FloatArr
 
 @kernel
 def integrate_amplitude(
-    plane: Plane, dt: FloatArray, z: FloatArray, work: Scratch, value: FloatArray, slope: FloatArray
+    plane: Plane, dt: FloatArray, z: FloatArray, a: FloatArray, work: Scratch, value: FloatArray, slope: FloatArray
 ) -> None:
-    """Integrate each basis polynomial φ of each new row against exp[z(s) − z(t)], given z as [strip, time node].
+    """Integrate each basis polynomial φ of each new row against a(s) exp[z(s) − z(t)]. Both are [strip, time node].
 
-    value[time, node] gains the integral, and slope[time, other time, node] its derivative through z(s) by the newest z.
+    value[time, node] gains the integral, and slope[time, other time, node] its derivative by the newest a. Where
+    a = 1, that is also the derivative through z(s) by the newest z.
     """
     newest, per_cell, nodes = plane.t.size - 2, plane.in_cell.nodes.size, value.shape[1]
     cuts, room = work.cuts, np.empty((1, WIDTH))
     for time in range(dt.size):
-        pieces = cut_row(plane, newest, dt[time], cuts)
+        pieces = cut_row(plane, newest, dt[time], 0.0, cuts)
         piece, strip, lag, past = 0, 0, cuts[0, LAG], 0.0
         while piece < pieces:
-            strip_ends_first = strip < newest and plane.t[strip + 1] < cuts[piece + 1, PAST]
-            if strip_ends_first:
-                next_lag, next_past = cuts[0, LAG] - plane.t[strip + 1], plane.t[strip + 1]
+            stop = rule_end(plane.grain, past, plane.t[strip + 1])
+            stops_first = (strip < newest or plane.grain) and stop < cuts[piece + 1, PAST]
+            if stops_first:
+                next_lag, next_past = cuts[0, LAG] - stop, stop
             else:
                 next_lag, next_past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
             cell, length = int(cuts[piece, OWNER]), lag - next_lag if lag < past else next_past - past
-            ahead, on_row = length * load(GAUSS, POINTS), (cell - plane.first[newest]) * per_cell
-            cell_basis(plane, cell, lag - ahead, past + ahead, filled(dt[time]), work.in_row)
-            time_basis(plane, strip, (past - plane.t[strip]) + ahead, work.in_time)
-            weight = length * load(GAUSS, WEIGHTS) * _exponential(z[strip], z[newest, time], work.in_time, room)
-            _add(work.row, on_row, work.in_row, weight)
-            if strip == newest:
-                for other in range(dt.size):
-                    _add(work.between, other * nodes + on_row, work.in_row, weight * load(work.in_time, other))
+            if length > 0:
+                (points, weight), on_row = quadrature(plane.grain, length), (cell - plane.first[newest]) * per_cell
+                ahead = length * points
+                cell_basis(plane, cell, lag - ahead, past + ahead, filled(dt[time]), work.in_row)
+                time_basis(plane, strip, (past + plane.grain - plane.t[strip]) + ahead, work.in_time)
+                weight = weight * _exp(_in_time(z[strip], z[newest, time], work.in_time), room)
+                _add(work.row, on_row, work.in_row, weight * _in_time(a[strip], 0.0, work.in_time))
+                if strip == newest:
+                    for other in range(dt.size):
+                        _add(work.between, other * nodes + on_row, work.in_row, weight * load(work.in_time, other))
             lag, past = next_lag, next_past
-            if strip_ends_first:
-                strip += 1
-            else:
+            if not stops_first:
                 piece += 1
+            elif stop == plane.t[strip + 1]:
+                strip += 1
         _flush(work.row, 0, value[time])
         _flush_rows(work.between, slope[time])

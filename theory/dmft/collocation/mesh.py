@@ -10,14 +10,13 @@ last.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from theory.dmft.collocation.order import QUIET, Order
 from theory.dmft.collocation.plane import CELL, FIXED_LAG, FIXED_PAST, HAIR, Cells, Plane, fraction
-from theory.dmft.collocation.radau import Radau
 from theory.runtime.checks import FloatArray
 
 # Widths are in ln(lag + micro) for cells fixed in the lag, and in ln(lag/age) for the others.
@@ -27,7 +26,6 @@ PIECE_WIDTH = 0.85  # of one Gauss rule; narrower ones change nothing
 RELEASE = 0.3  # the least speed of the zone's far edge in t′, so that the zone leaves every event behind
 NARROWEST_ZONE = 4.0  # in shortest time scales; a narrower one stalls the step control
 SLOWEST, FASTEST = 0.01, 0.99  # speeds of a sheared edge, which must not pass for a fixed one
-MAX_SPLITS = 5
 UNEQUAL = 30.0  # the nodes of two merged cells could miss one that is so many times narrower than the other
 
 RATIO = 1.6  # by which the age grows in a self-similar strip. Shorter strips are more, and amplify noise more
@@ -45,6 +43,7 @@ class Past(NamedTuple):
     plane: Plane
     micro: float  # the shortest time scale
     jumps: FloatArray  # 0, and every time so far at which the equations jumped; no cell reaches across one
+    diagonal: tuple[float, float] = (1.0, 1.0)  # the fields at t′ = t
 
 
 class Nodes(NamedTuple):
@@ -53,49 +52,34 @@ class Nodes(NamedTuple):
     drift: FloatArray  # dx/dt at fixed t′, where x is the cell's coordinate
 
 
-def nodes(cells: Cells, rule: Radau, dt: FloatArray) -> Nodes:
-    """The nodes of a strip's cells at the times dt into it, as [time, node]."""
+def nodes(plane: Plane, cells: Cells, dt: FloatArray) -> Nodes:
+    """The nodes of the cells of the strip that follows a plane, at the times dt into it, as [time, node]."""
     width, spread, bend = cells["width"][:, None], cells["spread"][:, None], cells["bend"][:, None]
-    y, dt = fraction(bend, rule.nodes), dt[:, None, None]
+    y, dt = fraction(bend, plane.cell_rule(cells).nodes), dt[:, None, None]
     past, speed = cells["past"][:, None] - y * width, cells["speed"][:, None] + y * spread
-    # The last node of a cell is the edge of the next one, without rounding.
-    past[:, -1], speed[:, -1] = np.append(cells["past"][1:], 0.0), np.append(cells["speed"][1:], FIXED_PAST)
+    if not plane.grain:  # the last node of a cell is the edge of the next one, without rounding
+        past[:, -1], speed[:, -1] = np.append(cells["past"][1:], 0.0), np.append(cells["speed"][1:], FIXED_PAST)
     drift = (1 - speed) * (1 + bend) / (1 + bend * y) ** 2 / (width + spread * dt + HAIR)
-    columns = cells["lag"][:, None] + y * width + speed * dt, past + (1 - speed) * dt, drift
-    return Nodes(*(column.reshape(dt.size, -1) for column in columns))
+    lag, past = cells["lag"][:, None] + y * width + speed * dt, past + (1 - speed) * dt
+    if plane.grain:  # a first row may be shorter than its cells; the spare nodes repeat its last point
+        past = np.maximum(np.rint(past), 0)
+        lag = plane.end + dt - past
+    return Nodes(*(column.reshape(dt.size, -1) for column in (lag, past, drift)))
 
 
-def tails(F: FloatArray, edge: FloatArray, rule: Radau, weights: FloatArray) -> FloatArray:
+def tails(plane: Plane, cells: Cells, F: FloatArray, edge: FloatArray, weights: FloatArray) -> FloatArray:
     """The error of each cell, given the fields [field, ..., node] and their values on the cells' inner edges.
 
     It takes the last two Legendre coefficients, since one alone may vanish, and the miss at the edge, since a front
-    can hide between the edge and the first node.
+    can hide between the edge and the first node. An edge whose value is not known holds NaN.
     """
-    F = F.reshape(*weights.shape, -1)
-    last, miss = abs(F @ rule.legendre[-2:].T), abs(F @ rule.basis(np.zeros(())) - edge)
-    errors = np.maximum(last[..., 1] + last[..., 0] / 4, miss / 2) * weights
-    return np.asarray(errors.reshape(-1, weights.shape[-1]).max(axis=0))
+    F, rule = F.reshape(*weights.shape, -1), plane.cell_rule(cells)
+    last, miss = abs(np.matvec(rule.legendre[..., -2:, :], F)), abs(np.vecdot(F, rule.basis(np.zeros(()))) - edge)
+    errors = np.fmax(last[..., 1] + last[..., 0] / 4, miss / 2) * weights
+    return np.asarray(errors.reshape(-1, cells.size).max(axis=0) * (cells["width"] > plane.grain * F.shape[-1]))
 
 
-def split(cells: Cells, chosen: NDArray[np.bool_]) -> Cells:
-    """Halve the chosen cells in their own coordinate."""
-    inner, outer = cells[chosen], cells[chosen]
-    y = fraction(inner["bend"], 0.5)
-    inner["width"] *= y
-    inner["spread"] *= y
-    outer["lag"] += inner["width"]
-    outer["past"] -= inner["width"]
-    outer["speed"] += inner["spread"]
-    outer["width"] -= inner["width"]
-    outer["spread"] -= inner["spread"]
-    for half in (inner, outer):
-        half["bend"], half["pieces"] = np.sqrt(1 + half["bend"]) - 1, (half["pieces"] + 1) // 2
-    cells = cells.copy()
-    cells[chosen] = inner
-    return np.insert(cells, np.flatnonzero(chosen) + 1, outer)
-
-
-def _crowded(cells: Cells, lag_ratio: FloatArray, age_ratio: FloatArray) -> Cells:
+def crowded(cells: Cells, lag_ratio: FloatArray, age_ratio: FloatArray) -> Cells:
     """Crowd the nodes towards zero lag and zero age, given how much nearer to each of these one edge is."""
     cells["bend"] = np.sqrt(lag_ratio / age_ratio) - 1
     cells["pieces"] = np.maximum(np.ceil(np.log(lag_ratio * age_ratio) / PIECE_WIDTH - 1e-6), 1)
@@ -116,6 +100,8 @@ class Mesher:
     zone_per_step: float
     self_similar: bool
 
+    most_splits: ClassVar[int] = 5
+
     @cached_property
     def start(self) -> float:
         return self.past.plane.end
@@ -126,16 +112,33 @@ class Mesher:
     def cells(self, step: float) -> Cells:
         """Cells for a step, fine enough to hold the last row."""
         zone = min(self._widest_zone, max(self.zone_per_step * step, NARROWEST_ZONE * self.past.micro))
-        cells = self._zone_cells(zone, step)
-        if not self.start:
-            return cells
-        cells = np.concatenate([cells, self._past_cells(self.start - zone)])
-        for _ in range(MAX_SPLITS):
+        cells = self._first_cells(zone, step)
+        for _ in range(self.most_splits if self.start else 0):
             rough = self._roughness(cells) > self.order.cell_tol
             if not rough.any():
                 break
-            cells = split(cells, rough)
+            cells = self.split(cells, rough)
         return cells
+
+    def split(self, cells: Cells, chosen: NDArray[np.bool_]) -> Cells:
+        """Halve the chosen cells in their own coordinate."""
+        inner, outer = cells[chosen], cells[chosen]
+        y = self._half(inner)
+        inner["width"] = self.past.plane.rounded(y * inner["width"])
+        inner["spread"] *= y
+        outer["lag"] += inner["width"]
+        outer["past"] -= inner["width"]
+        outer["speed"] += inner["spread"]
+        outer["width"] -= inner["width"]
+        outer["spread"] -= inner["spread"]
+        for half in (inner, outer):
+            half["bend"], half["pieces"] = np.sqrt(1 + half["bend"]) - 1, (half["pieces"] + 1) // 2
+        cells = cells.copy()
+        cells[chosen] = inner
+        return np.insert(cells, np.flatnonzero(chosen) + 1, outer)
+
+    def _half(self, cells: Cells) -> FloatArray:
+        return np.asarray(fraction(cells["bend"], 0.5))
 
     @property
     def _release(self) -> float:
@@ -157,13 +160,18 @@ class Mesher:
             return 0.0
         return float(self.start - self._old_zone_start - self._release * (self.start - self.past.plane.t[-2]))
 
+    def _first_cells(self, zone: float, step: float) -> Cells:
+        cells = self._zone_cells(zone, step)
+        return np.concatenate([cells, self._past_cells(self.start - zone)]) if self.start else cells
+
     def _roughness(self, cells: Cells) -> FloatArray:
         """The tails that any cells would have on the last row."""
-        rule = self.past.plane.in_cell
-        depth = fraction(cells["bend"][:, None], np.append(0.0, rule.nodes)) * cells["width"][:, None]
+        plane = self.past.plane
+        x = np.insert(plane.cell_rule(cells).nodes, 0, 0.0, axis=-1)
+        depth = plane.rounded(fraction(cells["bend"][:, None], x) * cells["width"][:, None])
         lag, past = cells["lag"][:, None] + depth, np.maximum(cells["past"][:, None] - depth, 0)
         F, weights = self.last_row(cells, lag, past)
-        return tails(F[..., 1:], F[..., 0], rule, weights)
+        return tails(plane, cells, F[..., 1:], F[..., 0], weights)
 
     def _fixed_lags(self, zone: float) -> FloatArray:
         """The edges that keep their lag: the old ones, and then regular ones, up to the middle of the zone."""
@@ -199,28 +207,32 @@ class Mesher:
         cells["width"], cells["spread"] = np.diff(lag), np.diff(speed)
         middle = lag + speed * step / 2 + micro
         age = reach.mean() - middle
-        return _crowded(cells, middle[1:] / middle[:-1], np.where(speed[1:] > FIXED_LAG, age[:-1] / age[1:], 1.0))
+        return crowded(cells, middle[1:] / middle[:-1], np.where(speed[1:] > FIXED_LAG, age[:-1] / age[1:], 1.0))
 
     def _between(self, near: FloatArray, far: FloatArray) -> Cells:
         """Cells that are fixed in t′, from the later times ``near`` to the earlier times ``far``."""
-        cells, (_, micro, jumps) = np.zeros(near.size, CELL), self.past
+        cells, micro, jumps = np.zeros(near.size, CELL), self.past.micro, self.past.jumps
         cells["lag"], cells["past"], cells["width"], cells["speed"] = self.start - near, near, near - far, FIXED_PAST
         birth, now = jumps[np.searchsorted(jumps, far, side="right") - 1] - micro, self.start + micro
-        return _crowded(cells, (now - far) / (now - near), (near - birth) / (far - birth))
+        return crowded(cells, (now - far) / (now - near), (near - birth) / (far - birth))
 
     def _past_cells(self, zone_start: float) -> Cells:
         """The cells fixed in t′: one for what has left the zone, and the old ones."""
         released = self._between(np.array([zone_start]), np.array([self._old_zone_start]))
         cells = np.append(released, self._old_past_cells)
         cells["lag"] = self.start - cells["past"]
-        return self._merged(cells) if cells.size > 1 else cells
+        return self._merged_past(cells)
 
-    def _merged(self, cells: Cells) -> Cells:
-        """Join neighbours wherever one cell will do for both, the smoothest pairs first."""
+    def _merged_past(self, cells: Cells) -> Cells:
         edges = np.append(cells["past"], 0.0)
-        pairs = self._between(edges[:-2], edges[2:])
+        return self._merged(cells, self._between(edges[:-2], edges[2:]), np.isin(edges[1:-1], self.past.jumps))
+
+    def _merged(self, cells: Cells, pairs: Cells, apart: NDArray[np.bool_]) -> Cells:
+        """Join neighbours wherever the cell of their pair will do for both, the smoothest first."""
+        if not pairs.size:
+            return cells
         unequal = abs(np.diff(np.log(cells["width"]))) > np.log(UNEQUAL)
-        roughness = np.where(unequal | np.isin(edges[1:-1], self.past.jumps), np.inf, self._roughness(pairs))
+        roughness = np.where(unequal | apart, np.inf, self._roughness(pairs))
         tol = min(self.order.merge_tol, QUIET) if self.self_similar else self.order.merge_tol
         keep, free = np.ones(cells.size, bool), np.ones(cells.size, bool)
         for pair in np.argsort(roughness):

@@ -3,14 +3,19 @@
 Time is cut into strips. In a strip, each row F(t, ·) is cut into cells, numbered from the diagonal to t′ = 0.
 A point is given by its lag t − t′ and by its past time t′ together, because at late times either one, computed
 from the other, would lose its digits. ``dt`` is always the time since the start of a strip.
+
+A plane with a *grain* is a lattice, on which integrals are sums. Its row t holds the t points with t′ = 0 to t − 1, so
+the diagonal lies at the lag 1. Every node and edge is a whole number, and a cell or strip with as many points as nodes
+is exact. No cell is sheared there: those fixed in the lag and those fixed in t′ overlap.
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.radau import GAUSS, Radau, lagrange
+from theory.dmft.collocation.radau import Radau, basis, lagrange, through, whole
+from theory.dmft.collocation.sums import GAUSS, POINTS, quadrature
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, load, total
@@ -32,7 +37,6 @@ FIXED_LAG, FIXED_PAST = 0.0, 1.0  # the speeds of an edge that keeps its lag, an
 SYMMETRIC, CAUSAL = 0, 1  # the fields S and G
 LAG, PAST, OWNER = 0, 1, 2  # the columns of a table of cuts
 HAIR = 1e-300  # added to a width, since a cell that opens at the diagonal starts with none
-POINTS, WEIGHTS = 0, 1  # the rows of GAUSS
 
 
 class Plane(NamedTuple):
@@ -42,14 +46,48 @@ class Plane(NamedTuple):
     first: NDArray[np.int64]  # and owns cells first[n] to first[n + 1]
     cells: Cells
     F: FloatArray  # [field, time node, node of any cell]
+    grain: int  # 1 for a lattice, and otherwise 0
+    time_rules: FloatArray  # for `lagrange`: one for each strip of a lattice, and otherwise one for all
+    cell_rules: FloatArray
+
+    @classmethod
+    def _from_file(cls, **fields: Any) -> Self:
+        """Files of format 1 have neither a grain nor tables of rules."""
+        return cls(**empty_plane(fields["in_time"], fields["in_cell"])._asdict() | fields)
+
+    def time_rule(self, length: float) -> Radau:
+        """That of a strip."""
+        return through(whole(length * self.in_time.nodes) / length) if self.grain else self.in_time
+
+    def cell_rule(self, cells: Cells) -> Radau:
+        """That of all cells, or on a lattice that of each."""
+        if not self.grain:
+            return self.in_cell
+        bend, width = cells["bend"][:, None], cells["width"][:, None]
+        return through(coordinate(bend, whole(width * fraction(bend, self.in_cell.nodes)), width))
+
+    def rounded(self, x: FloatArray) -> FloatArray:
+        return np.rint(x) if self.grain else x
 
     def extended(self, end: float, cells: Cells, F: FloatArray) -> Plane:
-        return self._replace(
+        longer = self._replace(
             t=np.append(self.t, end),
             first=np.append(self.first, self.first[-1] + cells.size),
             cells=np.concatenate([self.cells, cells]),
             F=np.concatenate([self.F, F], axis=2),
         )
+        if not self.grain:
+            return longer
+        return longer._replace(
+            time_rules=np.concatenate([self.time_rules, _tabled(self.time_rule(end - self.end))]),
+            cell_rules=np.concatenate([self.cell_rules, _tabled(self.cell_rule(cells))]),
+        )
+
+    def last_strip(self, F: FloatArray) -> Plane:
+        """A plane that holds nothing but other fields on the last strip."""
+        first, cells = self.first[-2:] - self.first[-2], self.last_cells
+        rules = self.time_rules[-1:], self.cell_rules[-cells.size :]
+        return Plane(self.in_time, self.in_cell, self.t[-2:], first, cells, np.ascontiguousarray(F), self.grain, *rules)
 
     @property
     def end(self) -> float:
@@ -64,15 +102,24 @@ class Plane(NamedTuple):
         strip = np.searchsorted(self.t[1:-1], t, side)
         return strip, np.asarray((t - self.t[strip]) / (self.t[strip + 1] - self.t[strip]))
 
+    def basis(self, strip: NDArray[np.intp], x: FloatArray) -> FloatArray:
+        """The Lagrange polynomials in time, along a new last axis."""
+        rules = self.time_rules[strip if self.grain else 0]
+        return basis(rules[..., 0, :], rules[..., 1, :], x)
+
     def read(self, series: FloatArray, t: FloatArray, side: Literal["left", "right"] = "left") -> FloatArray:
         """A function of one time, given as [strip, time node], at any times."""
         strip, x = self.locate(t, side)
-        return np.asarray(np.einsum("...l,...l->...", series[strip], self.in_time.basis(x)))
+        return np.asarray(np.einsum("...l,...l->...", series[strip], self.basis(strip, x)))
 
 
-def empty_plane(in_time: Radau, in_cell: Radau) -> Plane:
-    F = np.empty((2, in_time.nodes.size, 0))
-    return Plane(in_time, in_cell, np.zeros(1), np.zeros(1, np.int64), np.empty(0, CELL), F)
+def _tabled(rule: Radau) -> FloatArray:
+    return np.stack([rule.nodes, rule.barycentric], axis=-2).reshape(-1, 2, rule.nodes.shape[-1])
+
+
+def empty_plane(in_time: Radau, in_cell: Radau, grain: int = 0) -> Plane:
+    F, rules = np.empty((2, in_time.nodes.size, 0)), (_tabled(rule)[grain:] for rule in (in_time, in_cell))
+    return Plane(in_time, in_cell, np.zeros(1), np.zeros(1, np.int64), np.empty(0, CELL), F, grain, *rules)
 
 
 def fraction(bend: Any, x: Any) -> Any:
@@ -80,7 +127,12 @@ def fraction(bend: Any, x: Any) -> Any:
     return x / (1 + bend * (1 - x))
 
 
-_fraction = inlined(fraction)
+def coordinate(bend: Any, depth: Any, width: Any) -> Any:
+    """The inverse of `fraction`, for the fraction depth/width."""
+    return (1 + bend) * depth / (width + bend * depth)
+
+
+_fraction, _coordinate = inlined(fraction), inlined(coordinate)
 
 
 @inlined
@@ -115,10 +167,12 @@ def cell_at(plane: Plane, strip: int, dt: float, lag: float, past: float) -> int
 
 
 @inlined
-def edge(shape: Any, piece: int) -> tuple[float, float, float]:
+def edge(plane: Plane, cell: int, piece: int) -> tuple[float, float, float]:
     """Lag, past time and speed, at the start of the strip, of the line that has ``piece`` pieces of a cell inside."""
+    shape = plane.cells[cell]
     y = _fraction(shape.bend, piece / shape.pieces)
-    return shape.lag + y * shape.width, shape.past - y * shape.width, shape.speed + y * shape.spread
+    depth = np.rint(y * shape.width) if plane.grain else y * shape.width
+    return shape.lag + depth, shape.past - depth, shape.speed + y * shape.spread
 
 
 @inlined
@@ -127,12 +181,12 @@ def cell_basis(plane: Plane, cell: int, lag: Lanes, past: Lanes, dt: Lanes, out:
     shape = plane.cells[cell]
     depth = shape.past - past if shape.speed == FIXED_PAST else lag - shape.lag - shape.speed * dt
     width = shape.width + shape.spread * dt + HAIR
-    lagrange(plane.in_cell, (1 + shape.bend) * depth / (width + shape.bend * depth), out)
+    lagrange(plane.cell_rules, cell * plane.grain, _coordinate(shape.bend, depth, width), out)
 
 
 @inlined
 def time_basis(plane: Plane, strip: int, dt: Lanes, out: FloatArray) -> None:
-    lagrange(plane.in_time, dt * (1 / (plane.t[strip + 1] - plane.t[strip])), out)
+    lagrange(plane.time_rules, strip * plane.grain, dt * (1 / (plane.t[strip + 1] - plane.t[strip])), out)
 
 
 @inlined
@@ -151,16 +205,23 @@ def cell_values(plane: Plane, cell: int, in_time: FloatArray, in_cell: FloatArra
 
 
 @inlined
-def cut_row(plane: Plane, strip: int, dt: float, cuts: FloatArray) -> int:
-    """Cut a row into pieces from t′ = 0 to the diagonal, and count them. Piece n runs from cuts[n] to cuts[n + 1]."""
+def cut_row(plane: Plane, strip: int, dt: float, reach: float, cuts: FloatArray) -> int:
+    """Cut a row into pieces from t′ = 0 to the diagonal, and count them. Piece n runs from cuts[n] to cuts[n + 1].
+
+    Where the cells of a lattice overlap, those fixed in t′ serve from the lag ``reach`` on.
+    """
     cuts[0, LAG], cuts[0, PAST] = plane.t[strip] + dt, 0.0
     count = 0
     for cell in range(plane.first[strip + 1] - 1, plane.first[strip] - 1, -1):
         for piece in range(plane.cells[cell].pieces - 1, -1, -1):
-            lag, past, speed = edge(plane.cells[cell], piece)
-            cuts[count, OWNER] = cell
-            count += 1
-            cuts[count, LAG], cuts[count, PAST] = lag + speed * dt, past + (1 - speed) * dt
+            lag, past, speed = edge(plane, cell, piece)
+            lag, past = lag + speed * dt, past + (1 - speed) * dt
+            if plane.grain and speed == FIXED_PAST and lag < reach:
+                lag, past = reach, cuts[0, LAG] - reach
+            if lag < cuts[count, LAG] or not plane.grain:
+                cuts[count, OWNER] = cell
+                count += 1
+                cuts[count, LAG], cuts[count, PAST] = lag, past
     return count
 
 
@@ -192,14 +253,15 @@ def integrate_causal(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatAr
         dt = t[point] - plane.t[strip]
         time_basis(plane, strip, filled(dt), in_time)
         out[point] = 0.0
-        for piece in range(cut_row(plane, strip, dt, cuts)):
+        for piece in range(cut_row(plane, strip, dt, 0.0, cuts)):
             near_lag, near_past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
             width = min(cuts[piece, LAG], lag[point]) - near_lag
             if width > 0:
-                cell, depth = int(cuts[piece, OWNER]), width * load(GAUSS, POINTS)
+                points, weights = quadrature(plane.grain, width)
+                cell, depth = int(cuts[piece, OWNER]), width * points + plane.grain
                 cell_basis(plane, cell, near_lag + depth, near_past - depth, filled(dt), in_cell)
                 _, G = cell_values(plane, cell, in_time, in_cell)
-                out[point] += width * total(load(GAUSS, WEIGHTS) * G)
+                out[point] += total(weights * G)
 
 
 def values_at(plane: Plane, t: FloatArray | float, lag: FloatArray, past: FloatArray) -> FloatArray:

@@ -10,22 +10,28 @@ RAY_POINTS, SPACING = 6, 0.6  # the spacing is in units of the step
 TRUST = 0.3  # the rays serve if their last term is smaller than this part of what they add to the first order
 
 
+def first_row(past: mesh.Past, cells: Cells) -> FloatArray:
+    """The fields at the start of the strip, as [field, node]."""
+    plane, at = past.plane, mesh.nodes(past.plane, cells, np.zeros(1))
+    start = values_at(plane, plane.end, at.lag[0], at.past[0]) if plane.end else np.empty((2, at.lag.size))
+    start[:, at.lag[0] == 0] = np.array(past.diagonal)[:, None]
+    return start
+
+
 def predict(past: mesh.Past, cells: Cells, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArray, FloatArray]:
-    """The fields at the start of the strip as [field, node], and a guess at the nodes ``at``, which lie dt into it."""
+    """The `first_row`, and a guess at the nodes ``at``, which lie dt into the strip."""
     plane, now = past.plane, past.plane.end
     if now == past.jumps[-1]:
-        old = mesh.nodes(cells, plane.in_cell, np.zeros(1))
-        start = values_at(plane, now, old.lag[0], old.past[0]) if now else np.empty((2, old.lag.size))
-        start[:, old.lag[0] == 0] = 1
+        start = first_row(past, cells)
         return start, np.repeat(start[:, None], dt.size, axis=1)
 
     # To first order, each node goes on as a power of the time since the last jump.
-    back = np.array([0, -0.05 * min(dt[-1], now - plane.t[-2])])
-    old = mesh.nodes(cells, plane.in_cell, back)
+    back = -plane.rounded(np.array([0, max(0.05 * min(dt[-1], now - plane.t[-2]), plane.grain)]))
+    old = mesh.nodes(plane, cells, back)
     start, earlier = values_at(plane, now + back[:, None], old.lag, old.past).swapaxes(0, 1)
     rate = np.log((abs(start) + 1e-100) / (abs(earlier) + 1e-100)) / -back[1]
     F = start[:, None] * np.exp(np.clip(rate[:, None] * power_law_time(past, dt)[:, None], -10, 0.7))
-    F[SYMMETRIC] = np.minimum(F[SYMMETRIC], 1)
+    F[SYMMETRIC] = np.minimum(F[SYMMETRIC], start[SYMMETRIC].max(initial=1))
 
     aged, doubt = _along_rays(past, dt, at)
     return start, aged if doubt < TRUST * abs(aged - F).max() else F

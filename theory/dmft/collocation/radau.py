@@ -1,4 +1,4 @@
-"""Polynomials on [0, 1], held as their values at Radau IIA nodes."""
+"""Polynomials on [0, 1], held as their values at Radau IIA nodes, or at the whole numbers next to those."""
 
 from functools import cache
 from typing import NamedTuple
@@ -9,14 +9,11 @@ from scipy.special import roots_jacobi
 
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined
-from theory.runtime.jit.lanes import WIDTH, Lanes, load, store
-
-_points, _weights = legendre.leggauss(WIDTH)
-GAUSS = np.array([(_points + 1) / 2, _weights / 2])  # points and weights of the rule that fills the lanes
+from theory.runtime.jit.lanes import Lanes, load, store
 
 
 class Radau(NamedTuple):
-    """n nodes in (0, 1], of which the last is 1."""
+    """n nodes in (0, 1], of which the last is 1. Leading axes hold several rules."""
 
     nodes: FloatArray
     barycentric: FloatArray
@@ -25,32 +22,63 @@ class Radau(NamedTuple):
 
     def basis(self, x: FloatArray) -> FloatArray:
         """The Lagrange polynomials at x, along a new last axis."""
-        terms = self.barycentric / (x[..., None] - self.nodes + 1e-200)  # the offset takes a node to its own value
-        return np.asarray(terms / terms.sum(axis=-1, keepdims=True))
+        return basis(self.nodes, self.barycentric, x)
+
+    def closed_basis(self, x: FloatArray) -> FloatArray:
+        """Like ``derivative``, for the values at the points x [..., point]."""
+        closed = _closed(self.nodes)
+        return basis(closed[..., None, :], _barycentric(closed)[..., None, :], x)
+
+
+def basis(nodes: FloatArray, barycentric: FloatArray, x: FloatArray) -> FloatArray:
+    terms = barycentric / (x[..., None] - nodes + 1e-200)  # the offset takes a node to its own value
+    return np.asarray(terms / terms.sum(axis=-1, keepdims=True))
+
+
+def _closed(nodes: FloatArray) -> FloatArray:
+    return np.insert(nodes, 0, 0.0, axis=-1)
+
+
+def _gaps(nodes: FloatArray) -> FloatArray:
+    return np.asarray(nodes[..., None] - nodes[..., None, :] + np.eye(nodes.shape[-1]))
 
 
 def _barycentric(nodes: FloatArray) -> FloatArray:
-    return np.asarray(1 / (nodes[:, None] - nodes + np.eye(nodes.size)).prod(axis=1))
+    return np.asarray(1 / _gaps(nodes).prod(axis=-1))
+
+
+def through(nodes: FloatArray) -> Radau:
+    n, closed = nodes.shape[-1], _closed(nodes)
+    weights = _barycentric(closed)
+    derivative = weights[..., None, :] / weights[..., None] / _gaps(closed)
+    derivative -= np.eye(n + 1) * derivative.sum(axis=-1, keepdims=True)
+    to_legendre = np.linalg.inv(legendre.legvander(2 * nodes - 1, n - 1))
+    return Radau(nodes, _barycentric(nodes), derivative[..., 1:, :].copy(), to_legendre)
 
 
 @cache
 def radau(n: int) -> Radau:
-    nodes = np.append((roots_jacobi(n - 1, 1, 0)[0] + 1) / 2, 1.0)
-    closed = np.append(0.0, nodes)
-    weights = _barycentric(closed)
-    derivative = weights / weights[:, None] / (closed[:, None] - closed + np.eye(n + 1))
-    derivative -= np.diag(derivative.sum(axis=1))
-    return Radau(nodes, _barycentric(nodes), derivative[1:], np.linalg.inv(legendre.legvander(2 * nodes - 1, n - 1)))
+    return through(np.append((roots_jacobi(n - 1, 1, 0)[0] + 1) / 2, 1.0))
+
+
+def whole(places: FloatArray) -> FloatArray:
+    """Distinct whole numbers from 1 up, close to rising places of which the last is whole and leaves room for all."""
+    rank = np.arange(1, places.shape[-1] + 1)
+    spare = np.clip(np.rint(places) - rank, 0, np.rint(places[..., -1:]) - rank[-1])
+    return np.asarray(rank + np.maximum.accumulate(spare, axis=-1))
 
 
 @inlined
-def lagrange(rule: Radau, x: Lanes, out: FloatArray) -> None:
-    """The Lagrange polynomials at eight points, one to a row of ``out``. Products alone, so exact at the nodes."""
-    n = rule.nodes.size
+def lagrange(rules: FloatArray, rule: int, x: Lanes, out: FloatArray) -> None:
+    """The Lagrange polynomials at eight points, one to a row of ``out``. Products alone, so exact at the nodes.
+
+    ``rules`` is [rule, nodes or barycentric weights, node].
+    """
+    n = rules.shape[2]
     left = right = 0.0 * x + 1.0
     for j in range(n):
-        store(out, j, left * rule.barycentric[j])
-        left = left * (x - rule.nodes[j])
+        store(out, j, left * rules[rule, 1, j])
+        left = left * (x - rules[rule, 0, j])
     for j in range(n - 1, -1, -1):
         store(out, j, load(out, j) * right)
-        right = right * (x - rule.nodes[j])
+        right = right * (x - rules[rule, 0, j])

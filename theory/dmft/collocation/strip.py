@@ -7,6 +7,8 @@ import numpy as np
 from theory.dmft.collocation import mesh
 from theory.dmft.collocation.dual import Dual, Value, unknown
 from theory.dmft.collocation.memory import (
+    A_G,
+    A_S,
     B_G,
     DIAGONAL,
     PRODUCTS,
@@ -17,7 +19,7 @@ from theory.dmft.collocation.memory import (
     integrate_amplitude,
     scratch_for,
 )
-from theory.dmft.collocation.plane import FIXED_PAST, SYMMETRIC, Cells
+from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, SYMMETRIC, Cells
 from theory.dmft.collocation.predictor import predict
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.pool import Pool
@@ -75,29 +77,31 @@ class Strip:
     def __init__(
         self, past: mesh.Past, cells: Cells, end: float, z: FloatArray, z_start: float, forgotten: int, pool: Pool
     ) -> None:
-        in_time, in_cell = past.plane.in_time, past.plane.in_cell
-        times, nodes = in_time.nodes.size, cells.size * in_cell.nodes.size
-        dt = (end - past.plane.end) * in_time.nodes
-        self.at = at = mesh.nodes(cells, in_cell, dt)
+        self.in_time, in_cell = past.plane.time_rule(end - past.plane.end), past.plane.in_cell
+        times, nodes = self.in_time.nodes.size, cells.size * in_cell.nodes.size
+        dt = past.plane.rounded((end - past.plane.end) * self.in_time.nodes)
+        self.at = at = mesh.nodes(past.plane, cells, dt)
         self.F_start, guess = predict(past, cells, dt, at)
         self.plane = plane = past.plane.extended(end, cells, guess)
         self.F, self.multiplier = plane.F[:, :, -nodes:], np.zeros(times)
         self.all_z, self.z, self.z_start, self.forgotten = z, z[-1], z_start, forgotten
-        self.cells, self.micro, self.pool = cells, past.micro, pool
-        self.zone = int((cells["speed"] < FIXED_PAST).sum()) * in_cell.nodes.size  # the nodes that move in t′
+        self.cells, self.micro, self.diagonal, self.pool = cells, past.micro, past.diagonal, pool
+        in_zone, grain = cells["speed"] < FIXED_PAST, float(plane.grain)
+        self.zone = int(in_zone.sum()) * in_cell.nodes.size  # the nodes that move in t′
         self.t = past.plane.end + dt
-        self.rows = Rows(dt, np.column_stack([np.zeros(times), at.lag]), np.column_stack([self.t, at.past]))
+        lag, then = np.column_stack([np.full(times, grain), at.lag]), np.column_stack([self.t - grain, at.past])
+        self.rows = Rows(dt, lag, then, grain * cells["width"][in_zone].sum())
 
         # The slope includes the jump between the start of the strip and its polynomial, as Radau IIA does. In long
         # strips that jump gets more weight, or the highest mode in t, which little else restrains, would resonate.
-        self.stiffness = dt[-1] / past.micro
-        jump = -np.outer(in_time.derivative[:, 0], in_time.basis(np.zeros(())))
-        self.d_dt = (in_time.derivative[:, 1:] + DAMPING * np.sqrt(self.stiffness) * jump) / dt[-1]
-        self.upwind = at.drift[..., None] * np.tile(in_cell.derivative, (cells.size, 1))
+        self.stiffness, derivative = dt[-1] / past.micro, self.in_time.derivative
+        jump = -np.outer(derivative[:, 0], self.in_time.basis(np.zeros(())))
+        self.damping = DAMPING * np.sqrt(self.stiffness) * jump / dt[-1]
+        self.d_dt = derivative[:, 1:] / dt[-1] + self.damping
 
         # A function of one time at t′: a part from the finished strips, plus past_basis times its values in this one.
-        home, x = plane.locate(at.past)
-        basis, is_new = in_time.basis(x), (home == len(z) - 1)[..., None]
+        home, x = plane.locate(at.past + grain)
+        basis, is_new = plane.basis(home, x), (home == len(z) - 1)[..., None]
         self.past_basis, old_basis = basis * is_new, basis * ~is_new
         S_start = plane.F[SYMMETRIC][:, plane.first[1:] * in_cell.nodes.size - 1].T
         self._old_z, self._old_S_start = (np.vecdot(old_basis, series[home]) for series in (z, S_start))
@@ -117,7 +121,11 @@ class Strip:
     def inflow(self) -> FloatArray:
         """The fields on each cell's inner edge, from the cell nearer the diagonal. Slopes in the lag start there."""
         per_cell = self.plane.in_cell.nodes.size
-        return np.concatenate([np.ones((2, self.t.size, 1)), self.F[:, :, per_cell - 1 : -1 : per_cell]], axis=2)
+        edges = np.empty((2, self.t.size, self.cells.size))
+        edges[..., 0], edges[..., 1:] = np.array(self.diagonal)[:, None], self.F[:, :, per_cell - 1 : -1 : per_cell]
+        if self.plane.grain:  # the cell that follows the zone overlaps it
+            edges[..., self.zone // per_cell :][..., :1] = np.nan
+        return edges
 
     def slopes_in_time(self) -> FloatArray:
         """∂ₜ of the fields at fixed t′: the change at a moving node, and the part that its motion brings."""
@@ -131,18 +139,23 @@ class Strip:
         z[: self.forgotten] = self.z.min() - UNDERFLOW
         return z
 
-    def against_amplitude(self, z: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The two results of `integrate_amplitude`."""
+    def against_amplitude(self, z: FloatArray, a: FloatArray | None = None) -> tuple[FloatArray, FloatArray]:
+        """The two results of `integrate_amplitude`; a is 1 unless given."""
         _, times, nodes = self.F.shape
         value, slope = np.zeros((times, nodes)), np.zeros((times, times, nodes))
-        integrate_amplitude(self.plane, self.rows.dt, z, self.work, value, slope)
+        integrate_amplitude(self.plane, self.rows.dt, z, np.ones(z.shape) if a is None else a, self.work, value, slope)
         return value, slope
 
-    def against_causal(self, kernel: FloatArray) -> FloatArray:
-        """∫₀ᵗ kernel(t, s) G(t, s) ds at each time node."""
+    def weighted(self, F: FloatArray) -> FloatArray:
+        """Two functions on the rows, each integrated against every basis polynomial of its row."""
         _, times, nodes = self.F.shape
         diagonal = Memory(
             np.zeros((times, 1, PRODUCTS, nodes)), np.zeros((times, 1, 2, nodes)), np.zeros((times, 1, 0))
         )
-        add_newest_strip(self.plane, self.rows, np.zeros((2, times, nodes)), diagonal, self.work)
-        return np.asarray(np.vecdot(diagonal.row[:, DIAGONAL, B_G], kernel))
+        add_newest_strip(self.plane.last_strip(F), self.rows, np.zeros((2, times, nodes)), diagonal, self.work)
+        row = diagonal.row[:, DIAGONAL]
+        return np.array([row[:, A_S], row[:, B_G] + row[:, A_G]])  # on a lattice A_G holds the term at t′ = t
+
+    def against_causal(self, kernel: Value) -> FloatArray:
+        """∫₀ᵗ kernel(t, s) G(t, s) ds at each time node."""
+        return np.asarray((self.weighted(self.F)[CAUSAL] * kernel).sum(axis=1))

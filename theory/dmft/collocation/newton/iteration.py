@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from theory.dmft.collocation.jacobian import Linearisation
-from theory.dmft.collocation.linear import Preconditioner, gmres
-from theory.dmft.collocation.strip import Strip, System
+from theory.dmft.collocation.newton.jacobian import Linearisation
+from theory.dmft.collocation.newton.linear import Preconditioner, gmres
 from theory.runtime.checks import FloatArray
 
 MAX_STEPS = 10
@@ -13,31 +12,30 @@ REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
 FEW_ITERATIONS = 3  # of GMRES; after more, the preconditioner's response to the multiplier is computed again
 
 
-def solve(strip: Strip, system: System, weights: FloatArray, tol: float) -> bool:
+def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     """Correct the strip's unknowns until a correction is below ``tol``; returns whether that happened.
 
     ``weights`` [field, time node, cell] says what an error of the fields counts for.
     """
-    (_, times, nodes), linear = strip.F.shape, Linearisation(strip, system)
-    of_fields = np.repeat(weights.swapaxes(0, 1), nodes // strip.cells.size)
-    weight = np.concatenate([of_fields, np.full(times, strip.micro), np.ones(times)])
+    strip = linear.strip
+    of_fields = np.repeat(weights.swapaxes(0, 1), strip.plane.in_cell.nodes.size)
+    weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
     sweep, previous, iterations = None, np.inf, 0
     for step in range(MAX_STEPS):
         residual = linear.update()
         if not np.isfinite(residual).all():
             return False
         if sweep is None:
-            sweep = Preconditioner(linear.J, strip.pool)
+            sweep = Preconditioner(linear)
         elif iterations > FEW_ITERATIONS:
-            sweep.update(linear.J)
+            sweep.update()
         forcing = _forcing(previous, strip.stiffness)
-        change, iterations = gmres(linear.J, sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
+        change, iterations = gmres(sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
         size = float(abs(change * weight).max())
         if not size < DIVERGED + abs(strip.z[-1] - strip.z_start):
             return False
-        strip.F -= change[: -2 * times].reshape(times, 2, nodes).swapaxes(0, 1)
-        strip.multiplier -= change[-2 * times : -times]
-        strip.z -= change[-times:]
+        fields, border = np.split(change, [of_fields.size])
+        linear.correct(fields.reshape(strip.t.size, 2, -1).swapaxes(0, 1), border.reshape(-1, strip.t.size))
         if size < tol or (step and size * max(size / previous, forcing) < tol):  # the latter estimates the next one
             return True
         if size >= REFACTOR:

@@ -4,10 +4,11 @@ A cell depends strongly on the cells nearer the diagonal and weakly on the other
 the diagonal nearly solves the system. GMRES does the rest. The exception is the multiplier, to which every cell is very
 sensitive: the sweep's response to it is computed once, and applied as a correction of low rank.
 
-A vector holds the fields as [time node, field × node], and then the *border*: λ at each time node, and z at each.
+A vector holds the fields as [time node, field × node], and then the *border*: λ at each time node, z at each, and
+any further functions of one time.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +62,7 @@ def _dot_fields(a: FloatArray, b: FloatArray, count: int) -> float:
 
 
 @inlined
-def _solve_block(lu: FloatArray, pivots: NDArray[np.int32], x: FloatArray) -> None:
+def solve_block(lu: FloatArray, pivots: NDArray[np.int32], x: FloatArray) -> None:
     """x becomes the solution for the right-hand side x."""
     for row in range(x.size):
         x[row] = (x[row] - dot(lu[row], x, 0, row)) / lu[row, row]
@@ -94,8 +95,23 @@ def _product_at(
     return of_S, of_G
 
 
+@inlined
+def cell_residual(
+    J: Jacobian, rhs: FloatArray, x: FloatArray, by_node: FloatArray, cell: int, known: int, out: FloatArray
+) -> None:
+    """out [time × field × node] becomes rhs − J x in a cell. x is 0 beyond its first ``known`` nodes."""
+    times, nodes = x.shape[0], x.shape[1] // 2
+    per_cell = nodes // J.time.shape[0]
+    first, stop = cell * per_cell, (cell + 1) * per_cell
+    for time in range(times):
+        for node in range(first, stop):
+            of_S, of_G = _product_at(J, x, by_node, cell, time, node, min(stop, known), known)
+            entry = 2 * time * per_cell + node - first
+            out[entry], out[entry + per_cell] = rhs[time, node] - of_S, rhs[time, nodes + node] - of_G
+
+
 @kernel
-def _sweep(J: Jacobian, factors: Factors, rhs: FloatArray, x: FloatArray, from_zero: bool) -> None:
+def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, x: FloatArray, from_zero: bool) -> None:
     """One pass of block Gauss-Seidel over the fields x, in place. It costs half if x starts as zero."""
     times, nodes, cells = x.shape[0], x.shape[1] // 2, J.time.shape[0]
     per_cell = nodes // cells
@@ -106,13 +122,8 @@ def _sweep(J: Jacobian, factors: Factors, rhs: FloatArray, x: FloatArray, from_z
                 by_node[field, node * times + time] = x[time, field * nodes + node]
     for cell in range(cells):
         first, stop = cell * per_cell, (cell + 1) * per_cell
-        inner, filled = (first, first) if from_zero else (stop, nodes)
-        for time in range(times):
-            for node in range(first, stop):
-                of_S, of_G = _product_at(J, x, by_node, cell, time, node, inner, filled)
-                entry = 2 * time * per_cell + node - first
-                block[entry], block[entry + per_cell] = rhs[time, node] - of_S, rhs[time, nodes + node] - of_G
-        _solve_block(factors.lu[cell], factors.pivots[cell], block)
+        cell_residual(J, rhs, x, by_node, cell, first if from_zero else nodes, block)
+        solve_block(factors.lu[cell], factors.pivots[cell], block)
         for time in range(times):
             for field in range(2):
                 for node in range(first, stop):
@@ -120,7 +131,7 @@ def _sweep(J: Jacobian, factors: Factors, rhs: FloatArray, x: FloatArray, from_z
                     by_node[field, node * times + time] = x[time, field * nodes + node]
 
 
-def _diagonal_blocks(J: Jacobian, pool: Pool) -> FloatArray:
+def diagonal_blocks(J: Jacobian, pool: Pool) -> FloatArray:
     """How each cell depends on itself. The letters: cell c; times t and u; fields f and g; nodes n and m."""
     cells, times, _ = J.time.shape
     per_cell = J.row.shape[2] // cells
@@ -141,51 +152,62 @@ def _diagonal_blocks(J: Jacobian, pool: Pool) -> FloatArray:
     return blocks.reshape(cells, 2 * times * per_cell, 2 * times * per_cell)
 
 
+class Operator(Protocol):
+    """A Jacobian that can be swept."""
+
+    J: Jacobian
+    sensitive: NDArray[np.intp]  # the entries of the border to which the fields respond strongly
+
+    def blocks(self) -> FloatArray:
+        """How each cell depends on itself."""
+
+    def sweep(self, factors: Factors, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> FloatArray:
+        """Improve the fields in place, at a given border; return the border's rows times those fields."""
+
+
 class Preconditioner:
     """The factors behind the sweep. They go on serving while the Jacobian changes a little."""
 
-    def __init__(self, J: Jacobian, pool: Pool) -> None:
-        blocks = _diagonal_blocks(J, pool)
+    def __init__(self, operator: Operator) -> None:
+        self.operator, blocks = operator, operator.blocks()
         self.factors = Factors(blocks, np.array([lapack.dgetrf(block.T, overwrite_a=True)[1] for block in blocks]))
-        self.update(J)
+        self.update()
 
-    def update(self, J: Jacobian) -> None:
-        """Compute the response to the multiplier at each time node, and the border's Schur complement."""
-        times = J.row.shape[0]
-        self.response = np.zeros((times, times, J.row.shape[3]))
-        for time, response in enumerate(self.response):
-            _sweep(J, self.factors, J.columns[..., time].reshape(times, -1).copy(), response, True)
-        schur = J.corner.copy()
-        schur[:, :times] -= np.einsum("htn,utn->htu", J.border, self.response).reshape(2 * times, times)
+    def update(self) -> None:
+        """Compute the response to the sensitive entries of the border, and its Schur complement."""
+        operator, J = self.operator, self.operator.J
+        schur, units, zero = J.corner.copy(), np.eye(len(J.corner)), np.zeros(J.border.shape[1:])
+        self.response = np.zeros((operator.sensitive.size, *zero.shape))
+        for entry, response in zip(operator.sensitive, self.response, strict=True):
+            schur[:, entry] += operator.sweep(self.factors, zero, response, units[entry])
         self.inverse_corner = np.linalg.inv(schur)
 
-    def relax(self, J: Jacobian, rhs: FloatArray, start: FloatArray) -> FloatArray:
+    def relax(self, rhs: FloatArray, start: FloatArray) -> FloatArray:
         """An improved solution of J x = rhs. The true solution is a fixed point, whatever the factors' age."""
-        times, x = J.row.shape[0], start.copy()
-        fields, border = x[: -2 * times].reshape(times, -1), x[-2 * times :]
-        rest = rhs[: -2 * times] - J.columns.reshape(-1, 2 * times) @ border
-        _sweep(J, self.factors, rest.reshape(times, -1), fields, not start.any())
-        defect = rhs[-2 * times :] - J.corner @ border - np.einsum("htn,tn->ht", J.border, fields).ravel()
-        change = self.inverse_corner @ defect
+        operator, x, shape = self.operator, start.copy(), self.response.shape[1:]
+        size = len(self.inverse_corner)
+        fields, border = x[:-size], x[-size:]
+        by_fields = operator.sweep(self.factors, rhs[:-size].reshape(shape), fields.reshape(shape), border)
+        change = self.inverse_corner @ (rhs[-size:] - operator.J.corner @ border - by_fields)
         border += change
-        fields -= (change[:times] @ self.response.reshape(times, -1)).reshape(times, -1)
+        fields += change[operator.sensitive] @ self.response.reshape(-1, fields.size)
         return x
 
 
 def gmres(
-    J: Jacobian, sweep: Preconditioner, rhs: FloatArray, weight: FloatArray, relative: float, absolute: float
+    sweeps: Preconditioner, rhs: FloatArray, weight: FloatArray, relative: float, absolute: float
 ) -> tuple[FloatArray, int]:
     """Solve J x = rhs until the weighted, preconditioned residual meets either bound; also count the iterations."""
     zero = np.zeros_like(rhs)
     basis, hessenberg = np.empty((MAX_ITERATIONS + 1, rhs.size)), np.zeros((MAX_ITERATIONS + 1, MAX_ITERATIONS))
-    first = weight * sweep.relax(J, rhs, zero)
+    first = weight * sweeps.relax(rhs, zero)
     size = float(np.linalg.norm(first))
     if not absolute < size < np.inf:
         return first / weight, 0
     basis[0] = first / size
     null = np.ones(MAX_ITERATIONS + 1)  # the left null vector of the Hessenberg matrix; its length gives the residual
     for count in range(1, MAX_ITERATIONS + 1):
-        new = basis[count - 1] - weight * sweep.relax(J, zero, basis[count - 1] / weight)
+        new = basis[count - 1] - weight * sweeps.relax(zero, basis[count - 1] / weight)
         for _ in range(2):  # Gram-Schmidt twice is as good as exact
             overlaps = basis[:count] @ new
             new -= overlaps @ basis[:count]

@@ -3,14 +3,14 @@
 A residual is a left-hand side minus its right-hand side.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from theory.dmft.collocation.dual import ONE, Dual, Value, unknown, value_of
-from theory.dmft.collocation.linear import AMPLITUDE, MULTIPLIER, Jacobian, dot
 from theory.dmft.collocation.memory import A_G, A_S, B_G, DIAGONAL, PRODUCTS, Memory, add_newest_strip
+from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER, Factors, Jacobian, diagonal_blocks, dot, sweep
 from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.dmft.collocation.strip import Integrals, Strip, System
 from theory.runtime.checks import FloatArray
@@ -116,9 +116,13 @@ def _slopes(what: str, equation: Value, unknowns: Collection[str], integrals: Co
 class Linearisation:
     """`update` returns the residuals at the strip's present unknowns, and leaves their derivatives in ``J``."""
 
-    def __init__(self, strip: Strip, system: System) -> None:
+    def __init__(self, strip: Strip, system: System, more_weights: Sequence[float] = ()) -> None:
+        """``more_weights`` lengthens the border, and says what an error counts for in each further function."""
         (_, times, nodes), places, take = strip.F.shape, strip.zone + 1, strip.pool.take
-        self.strip, self.system = strip, system
+        self.strip, self.system, self.border_weights = strip, system, [strip.micro, 1.0, *more_weights]
+        self.sensitive, border = np.arange(times), len(self.border_weights) * times
+        self.d_dt = strip.d_dt
+        self.upwind = strip.at.drift[..., None] * np.tile(strip.plane.in_cell.derivative, (strip.cells.size, 1))
         self.kernels, self.slopes = np.zeros((2, times, nodes)), np.zeros((2, 2, times, nodes))
         self.memory = Memory(
             take("row", times, places, PRODUCTS, nodes),
@@ -133,9 +137,9 @@ class Linearisation:
             before=self.memory.before.reshape(times, places, 2 * nodes),
             between=self.memory.between,
             past_basis=strip.past_basis,
-            columns=np.zeros((times, 2, nodes, 2 * times)),
+            columns=np.zeros((times, 2, nodes, border)),
             border=np.zeros((2, times, 2 * nodes)),
-            corner=np.eye(2 * times),
+            corner=np.eye(border),
         )
 
     def update(self) -> FloatArray:
@@ -143,9 +147,31 @@ class Linearisation:
         self.system.take(self.strip.unknowns())
         self._kernels()
         multiplier = self._multiplier()
-        of_fields, of_z = self._fields(multiplier), self._amplitude()
+        right_sides = self._fields(multiplier)
         self.J.border[MULTIPLIER, :, self.strip.F.shape[2] - 1, None] -= multiplier.slopes.get("S_start", 0)
-        return np.concatenate([of_fields.swapaxes(0, 1).ravel(), np.zeros(of_z.size), of_z])
+        left_sides, of_others = self._others()
+        return np.concatenate(
+            [(left_sides - right_sides).swapaxes(0, 1).ravel(), np.zeros(self.strip.t.size), of_others]
+        )
+
+    def correct(self, fields: FloatArray, border: FloatArray) -> None:
+        self.strip.F -= fields
+        self.strip.multiplier -= border[MULTIPLIER]
+        self.strip.z -= border[AMPLITUDE]
+
+    def blocks(self) -> FloatArray:
+        return diagonal_blocks(self.J, self.strip.pool)
+
+    def sweep(self, factors: Factors, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> FloatArray:
+        sweep(self.J, factors, self._less_border(rhs, border), fields, not fields.any())
+        return np.vecdot(self.J.border, fields).ravel()
+
+    def _less_border(self, rhs: FloatArray, border: FloatArray) -> FloatArray:
+        return rhs - (self.J.columns.reshape(-1, border.size) @ border).reshape(rhs.shape)
+
+    def _others(self) -> tuple[FloatArray, FloatArray]:
+        """The left-hand sides of the fields, and the residuals of the border after the multiplier's."""
+        return self.strip.slopes_in_time(), self._amplitude()
 
     def _kernels(self) -> None:
         strip, memory = self.strip, self.memory
@@ -155,7 +181,7 @@ class Linearisation:
             self.slopes[n, SYMMETRIC], self.slopes[n, CAUSAL] = by.get("S", 0), by.get("G", 0)
         memory.row[:] = memory.before[:] = memory.between[:] = 0
         add_newest_strip(strip.plane, strip.rows, self.kernels, memory, strip.work)
-        self.J.time[:] = strip.d_dt
+        self.J.time[:] = self.d_dt
         fixed_cells = self.J.time[strip.zone // strip.plane.in_cell.nodes.size :]
         fixed_cells -= np.matvec(self.up_column, self.kernels[KERNEL_A, :, : strip.zone])
 
@@ -167,11 +193,12 @@ class Linearisation:
         value = equation.value + np.vecdot(by_kernels, self.kernels).sum(axis=0)[:, None]
         by_fields = (by_kernels[:, None] * self.slopes).sum(axis=0).swapaxes(0, 1) + self.memory.before[:, DIAGONAL]
         J.border[MULTIPLIER] = -by_fields.reshape(times, -1)
-        J.corner[:times, times:] = -np.eye(times) * by.get("z", 0)
+        J.corner[:times, times : 2 * times] = -np.eye(times) * by.get("z", 0)
         self.strip.multiplier[:] = value[:, 0]
         return Dual(value, by | {"multiplier": ONE})
 
     def _fields(self, multiplier: Dual) -> FloatArray:
+        """Their right-hand sides."""
         strip, J, (_, times, nodes) = self.strip, self.J, self.strip.F.shape
         of_S = self.system.symmetric(multiplier, STAND_INS)
         of_G = self.system.causal(unknown("multiplier", multiplier.value), STAND_INS)
@@ -180,13 +207,13 @@ class Linearisation:
 
         share, integrals = np.zeros((times, nodes)) + S_by.pop("multiplier", 0), np.empty((2, times, nodes))
         matrices = strip.finished, self.memory.row, self.up_column
-        fill_rows(Parts(*matrices, strip.F.copy(), self.kernels, self.slopes, share, strip.upwind), J, integrals)
+        fill_rows(Parts(*matrices, strip.F.copy(), self.kernels, self.slopes, share, self.upwind), J, integrals)
+        J.columns[:] = 0
         self._add_own_terms(SYMMETRIC, S_by)
         self._add_own_terms(CAUSAL, G_by)
-        residuals = strip.slopes_in_time() - integrals
-        residuals[SYMMETRIC] -= of_S.value
-        residuals[CAUSAL] -= of_G.value
-        return residuals
+        integrals[SYMMETRIC] += of_S.value
+        integrals[CAUSAL] += of_G.value
+        return integrals
 
     def _add_own_terms(self, field: int, by: dict[str, Any]) -> None:
         """Put the derivatives of one field's right-hand side, other than its integrals, where each belongs."""
@@ -203,8 +230,9 @@ class Linearisation:
         if "multiplier" in by:
             np.einsum("tnt->tn", by_border[..., :times])[:] = -by["multiplier"]
         if "z" in by or "z_past" in by:
-            by_border[..., times:] = -np.expand_dims(by.get("z_past", 0), -1) * J.past_basis
-            np.einsum("tnt->tn", by_border[..., times:])[:] -= by.get("z", 0)
+            by_z = by_border[..., times : 2 * times]
+            by_z[:] = -np.expand_dims(by.get("z_past", 0), -1) * J.past_basis
+            np.einsum("tnt->tn", by_z)[:] -= by.get("z", 0)
 
     def _amplitude(self) -> FloatArray:
         strip, J, times = self.strip, self.J, self.strip.t.size

@@ -1,0 +1,182 @@
+"""Equations of second order in t, and equations on a lattice.
+
+The unknown fields are U. With the operator D of `clock`, and coefficients that depend on t alone,
+
+    Σₖ leftₖ Dᵏ U = the right-hand sides of the package's docstring, for the fields S, G = Σₖ seenₖ Dᵏ U
+
+and likewise for the amplitude. That may change sign here: it is a(t) exp[z(t)], where the *envelope* z is given and is
+straight in each strip. ``strip.z`` is the a that is seen. The system may have more unknown functions of one time.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, override
+
+import numpy as np
+
+from theory.dmft.collocation.dual import Dual, Value, value_of
+from theory.dmft.collocation.newton import clock
+from theory.dmft.collocation.newton.clock import POWERS
+from theory.dmft.collocation.newton.jacobian import KERNEL_A, STAND_INS, Linearisation
+from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER, Factors
+from theory.dmft.collocation.plane import SYMMETRIC
+from theory.dmft.collocation.strip import Strip, System
+from theory.runtime.checks import FloatArray
+
+type Powers = Sequence[Value]  # of a function of one time, or whatever else comes with each power of D
+
+
+class Projection(NamedTuple):
+    """What is known on row t of one power of U."""
+
+    a: Dual
+    S_start: Dual
+    integrals: Dual  # ∫ (A S + B G) ds
+
+
+class SecondOrderSystem(System, Protocol):
+    seen: FloatArray  # [power, time]
+    weights: Sequence[float]  # what an error counts for, in each of the system's own functions
+    acting: int  # the number of those that act on the fields; they come first
+
+    def edges(self, own: Sequence[Powers]) -> Sequence[Sequence[Value]]:
+        """[power, field]: the diagonal values of U and DU, or on a lattice those of DU and D²U."""
+
+    def left(self, multiplier: Dual, own: Sequence[Powers]) -> Powers: ...
+
+    def conditions(self, multiplier: Dual, own: Sequence[Powers], rows: Sequence[Projection]) -> Sequence[Value]:
+        """The residuals that fix the system's own functions."""
+
+
+class SecondOrder(Linearisation):
+    """``powers`` is that of `clock`, and ``series`` [power, function, start and time node] holds the unknown a and the
+    system's own functions. Both come with their start and a guess, and are solved in place."""
+
+    system: SecondOrderSystem
+
+    def __init__(
+        self, strip: Strip, system: SecondOrderSystem, envelope: FloatArray, powers: FloatArray, series: FloatArray
+    ) -> None:
+        super().__init__(strip, system, [1.0, *system.weights])
+        (_, times, nodes), size = strip.F.shape, len(self.J.corner)
+        self.envelope, self.powers, self.series = envelope, powers, series
+        self.d_dt, self.upwind, self.clock = 0 * self.d_dt, 0 * self.upwind, clock.clock_of(strip, system.seen)
+        growth = (envelope[-1, -1] - envelope[-1, 0]) / (strip.rows.dt[-1] - strip.rows.dt[0])
+        self.in_time = [clock.in_time(strip, growth), *[clock.in_time(strip)] * len(system.weights)]
+        self.units = np.eye(size).reshape(-1, times, size)
+        self.sensitive = np.r_[:times, 3 * times : (3 + system.acting) * times]
+        self.edge_slopes = np.zeros((POWERS - 1, 2, times, size))
+        self.rows = np.zeros((size // times, times, POWERS, 2, nodes))  # of the border, by the powers on row t
+        self._raise()
+
+    @override
+    def correct(self, fields: FloatArray, border: FloatArray) -> None:
+        self.powers[0, :, 1:] -= fields
+        self.strip.multiplier -= border[MULTIPLIER]
+        self.series[0, :, 1:] -= border[AMPLITUDE + 1 :]
+        self._raise()
+
+    @override
+    def blocks(self) -> FloatArray:
+        blocks, powers = super().blocks(), clock.cell_powers(self.clock)
+        _, cells, times, per_cell, size = powers.shape
+        seen, left = (np.einsum("kt,kctnx->ctnx", shares, powers) for shares in (self.clock.seen, self.clock.left))
+        by_field = blocks.reshape(cells, times, 2, per_cell, times, 2, per_cell)
+        for field in range(2):
+            column = by_field[..., field, :]
+            if self.clock.seen[1:].any():
+                column[:] = (column.reshape(cells, -1, size) @ seen.reshape(cells, size, size)).reshape(column.shape)
+            column[:, :, field] += left.reshape(cells, times, per_cell, times, per_cell)
+        return blocks
+
+    @override
+    def sweep(self, factors: Factors, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> FloatArray:
+        powers, U = np.zeros(self.powers.shape), fields.reshape(len(fields), 2, -1).swapaxes(0, 1)
+        powers[0, :, 1:] = U
+        rhs, edges = self._less_border(rhs, border), self.edge_slopes @ border
+        clock.sweep(self.J, self.clock, factors, rhs, edges, powers, not fields.any())
+        U[:] = powers[0, :, 1:]
+        on_rows = powers[:, :, 1:].transpose(2, 0, 1, 3).reshape(len(fields), -1)
+        return np.vecdot(self.rows.reshape(-1, *on_rows.shape), on_rows).ravel()
+
+    def _raise(self) -> None:
+        """From the unknowns, everything that is linear in them."""
+        strip, series, (_, times, nodes) = self.strip, self.series, self.strip.F.shape
+        functions = []
+        for n, D in enumerate(self.in_time):
+            slopes = [self.units[AMPLITUDE + 1 + n]]
+            for power in range(1, POWERS):
+                series[power, n, 1:] = D @ series[power - 1, n]
+                slopes.append(D[:, 1:] @ slopes[-1])
+            functions.append([Dual(series[k, n, 1:, None], {"border": slopes[k]}) for k in range(POWERS)])
+        self.a, *self.own = functions
+        edges, seen = np.empty((POWERS - 1, 2, times, 1)), np.empty((times, 2 * nodes))
+        for power, pair in enumerate(self.system.edges(self.own)):
+            for field, edge in enumerate(pair):
+                edges[power, field], self.edge_slopes[power, field] = value_of(edge), self._by_border(edge)
+        clock.raise_powers(self.clock, edges[..., 0], self.powers, 0, strip.cells.size, seen, np.empty((2, seen.size)))
+        strip.F[:] = seen.reshape(times, 2, nodes).swapaxes(0, 1)
+        strip.z[:] = (self.clock.seen * series[:, 0, 1:]).sum(axis=0)
+
+    @override
+    def _others(self) -> tuple[FloatArray, FloatArray]:
+        strip, J, times, powers = self.strip, self.J, self.strip.t.size, self.powers[:, :, 1:]
+        multiplier = Dual(strip.multiplier[:, None], {"border": self.units[MULTIPLIER]})
+        left = self.system.left(multiplier, self.own)
+        self.clock.left[:] = [np.broadcast_to(value_of(share), (times, 1))[:, 0] for share in left]
+        by_left = np.array([self._by_border(share) for share in left])
+        J.columns[:] += powers.transpose(2, 1, 3, 0) @ by_left.swapaxes(0, 1)[:, None]
+
+        seen_a = Dual(strip.z[:, None], {"border": self.units[AMPLITUDE]})
+        residuals = [
+            seen_a - sum(share[:, None] * a for share, a in zip(self.clock.seen, self.a, strict=True)),
+            self._of_amplitude(multiplier, left),
+            *self.system.conditions(multiplier, self.own, self._projections()),
+        ]
+        self.rows[MULTIPLIER] = self._through_seen(J.border[MULTIPLIER]).reshape(self.rows.shape[1:])
+        for n, residual in enumerate(residuals, start=1):
+            J.corner[n * times : (n + 1) * times] = self._by_border(residual)
+            by_start = residual.slopes.get("S_start", 0) * self._through_seen(self._start)
+            self.rows[n] = (residual.slopes.get("rows", 0) + by_start).reshape(self.rows.shape[1:])
+        return np.einsum("kt,kftn->ftn", self.clock.left, powers), np.ravel([x.value for x in residuals])
+
+    def _of_amplitude(self, multiplier: Dual, left: Powers) -> Dual:
+        strip = self.strip
+        equation = self.system.amplitude(multiplier, STAND_INS._replace(A_z=0.0))
+        if equation is None:
+            return Dual(0 * self.a[0].value, self.a[0].slopes)
+        weights, by_a = strip.against_amplitude(self.envelope, strip.all_z)
+        A, by_fields = self.kernels[KERNEL_A], (weights * self.slopes[KERNEL_A]).swapaxes(0, 1)
+        slopes = {"border": np.matvec(by_a, A) @ self.units[AMPLITUDE], "rows": self._through_seen(by_fields)}
+        integral = Dual(np.vecdot(weights, A)[:, None], slopes)
+        return sum(share * a for share, a in zip(left, self.a, strict=True)) - equation - integral
+
+    def _projections(self) -> list[Projection]:
+        strip, times, result = self.strip, self.strip.t.size, []
+        by_power = strip.weighted(self.kernels).swapaxes(0, 1)
+        for power, F in enumerate(self.powers[:, :, 1:]):
+            by_kernels, only = strip.weighted(F), np.eye(POWERS)[power, :, None]
+            by_seen = (by_kernels[:, None] * self.slopes).sum(axis=0).swapaxes(0, 1)
+            by_rows = self._through_seen(by_seen) + self._through(only, by_power)
+            integrals = Dual(np.vecdot(by_kernels, self.kernels).sum(axis=0).reshape(times, 1), {"rows": by_rows})
+            start = Dual(F[SYMMETRIC, :, -1:], {"rows": self._through(only, self._start)})
+            result.append(Projection(self.a[power], start, integrals))
+        return result
+
+    @property
+    def _start(self) -> FloatArray:
+        """The derivative of S(t, 0) by the fields on row t."""
+        slope = np.zeros(self.strip.F.shape)
+        slope[SYMMETRIC, :, -1] = 1
+        return slope.swapaxes(0, 1)
+
+    def _through(self, shares: FloatArray, by_fields: FloatArray) -> FloatArray:
+        """From a derivative by Σₖ sharesₖ Dᵏ U on each row, that by the powers, as [time, power × field × node]."""
+        times = len(by_fields)
+        return (shares.T[..., None] * by_fields.reshape(times, 1, -1)).reshape(times, -1)
+
+    def _through_seen(self, by_fields: FloatArray) -> FloatArray:
+        return self._through(self.clock.seen, by_fields)
+
+    def _by_border(self, x: Value) -> FloatArray:
+        slopes = x.slopes if isinstance(x, Dual) else {}
+        return np.asarray(slopes.get("border", 0) + slopes.get("z", 0) * self.units[AMPLITUDE])
