@@ -43,7 +43,7 @@ class Errors(NamedTuple):
     """Over their tolerances."""
 
     inner: float  # the tails in t, inside the zone
-    outer: float  # and from its last cell on
+    outer: float  # and from its sheared edge on
     cells: FloatArray  # each cell's tail in t′
 
 
@@ -79,9 +79,9 @@ class Attempt:
         in_time = np.max([abs(last @ one.F) for one in self.strips], axis=0).reshape(2, strip.cells.size, -1)
         in_time = (in_time.max(axis=2) * weights.max(axis=1)).max(axis=0)
         in_cells = np.max([mesh.tails(plane, one.cells, one.F, one.inflow(), weights) for one in self.strips], axis=0)
-        edge = (strip.cells["speed"] < FIXED_PAST).sum() - 1
+        edge = (strip.cells["speed"] < FIXED_PAST).sum() - 1 + plane.grain
         inner = in_time[:edge].max(initial=abs(scalars).max())
-        return Errors(float(inner), float(in_time[edge:].max()), in_cells / order.cell_tol)
+        return Errors(float(inner), float(in_time[edge:].max(initial=0)), in_cells / order.cell_tol)
 
     def _overlap(self) -> FloatArray:
         """What must be smooth of it."""

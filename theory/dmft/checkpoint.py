@@ -16,6 +16,9 @@ SLACK = 3.0  # times the tolerance, for a stored strip, whose probes may lie els
 _COMPARED_APART = ("declared_breakpoints", "weighted_orders", "order", "history")
 
 
+Stored = Solution
+
+
 class Checkpoint:
     """Without a path it does nothing."""
 

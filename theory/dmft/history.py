@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from theory.dmft.collocation.mesh import Past
+from theory.dmft.collocation.mesh import ZONE_PER_STEP, Past
 from theory.dmft.collocation.order import Order
 from theory.dmft.collocation.plane import Plane, empty_plane
 from theory.dmft.collocation.radau import radau
@@ -53,7 +53,7 @@ class History:
     # The state of the step control.
     noise: FloatArray  # [strip]: the level below which aging makes errors impossible to control
     next_step: float
-    zone_per_step: float = 2.5
+    zone_per_step: float = ZONE_PER_STEP
     regrowth: float = 0.0  # files of format 1 hold it; nothing reads it
 
     # Through a deep fall of the overlap and after it; see `overlap`.

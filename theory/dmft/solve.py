@@ -14,13 +14,10 @@ from theory.dmft.history import NO_OVERLAP, History, Motion
 from theory.dmft.protocol import MAX_PROBES, PROBES_PER_MICRO, Probes, Protocol, Schedule
 from theory.dmft.second_order import Inertia, diagonals
 from theory.dmft.solution import Solution
-from theory.dmft.stepper import advance
+from theory.dmft.stepper import integrate
 from theory.model import Model, checked_model, polynomial
 from theory.runtime import checks
-from theory.runtime.errors import SolverError
 from theory.runtime.io import files
-from theory.runtime.jobs.progress import reporting
-from theory.runtime.jobs.threads import one_thread
 
 MIN_SPAN, MAX_SPAN = 1e-100, 1e12  # t_max over the shortest time scale
 STIFF, SLOW = 0.01, 0.5  # between these shortest time scales, errors of μ and of the energy are absolute
@@ -109,27 +106,11 @@ def solve_dmft(
     schedules = {"temperature": temperature, "weights": weights, "breakpoints": breakpoints}
     schedules |= {"mass": mass, "batch_fraction": batch_fraction, "persistence": persistence}
     problem, run = prepare(model, t_max, tol=tol, extra_order=extra_order, stop_at_m=stop_at_m, **start, **schedules)
-    keeper = Checkpoint(checkpoint)
-    run, t_max = keeper.resumed(run, problem.probes), float(t_max)
-    micro = run.history.micro
 
-    def finished(run: Solution) -> bool:
-        if stop_at_m is not None and run.history.end and run.time_to(stop_at_m) < math.inf:
-            return True
-        return run.history.end >= t_max * (1 - 1e-12)
+    def stops(run: Solution) -> bool:
+        return stop_at_m is not None and run.time_to(stop_at_m) < math.inf
 
-    try:
-        with one_thread(), np.errstate(all="ignore"), reporting("DMFT", progress) as report:
-            while not finished(run):
-                run = replace(run, history=advance(problem, run.history, run.order, t_max))
-                keeper.save_if_due(run)
-                report(math.log1p(run.history.end / micro) / math.log1p(t_max / micro), f"t = {run.history.end:.4g}")
-    except SolverError as error:
-        end = run.history.end
-        raise SolverError(f"The DMFT of {model} stops at t = {end:.6g}: {error}.", run if end else None) from None
-    finally:
-        keeper.save(run)
-    return run
+    return integrate(problem, run, float(t_max), Checkpoint(checkpoint), progress, stops)
 
 
 def prepare(
@@ -189,18 +170,18 @@ def _problem(model: Model, protocol: Protocol, history: History, m0: float, t_ma
     # The energy is that of the unweighted loss, which weights can make much larger or smaller than the one that acts.
     planted = bool(m0 or 1 in model.P_terms)
     plain = time_scale(model.Q_terms, model.P_terms if planted else {}, 0.0)
-    units = np.array([_unit(micro), *[min(plain / micro, 1.0)] * len(protocol.weights)])
+    units = np.array([unit(micro), *[min(plain / micro, 1.0)] * len(protocol.weights)])
     thorough = protocol.opaque and t_max <= longest
     return Problem(
         model=model,
         probes=Probes(protocol=protocol, rule=history.plane.in_time, micro=micro, units=units, thorough=thorough),
         sign=float(planted if history.motion else np.sign(m0)),
         system=Inertia,
-        energy_unit=max(_unit(micro), _unit(plain)),
+        energy_unit=max(unit(micro), unit(plain)),
     )
 
 
-def _unit(micro: float) -> float:
+def unit(micro: float) -> float:
     """Of a rate or an energy: 1 for a model of ordinary size, and in proportion to 1/τ₀ for any other."""
     return float(np.clip(1.0, STIFF / micro, SLOW / micro))
 

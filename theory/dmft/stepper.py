@@ -1,6 +1,7 @@
 """Step control: add one strip whose errors, in both directions of time, are within the tolerance."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from theory.dmft import overlap
 from theory.dmft.attempt import Attempt, Errors, Problem, SecondOrderAttempt
+from theory.dmft.checkpoint import Checkpoint, Stored
 from theory.dmft.collocation import mesh
 from theory.dmft.collocation.lattice import LatticeMesher
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
@@ -16,6 +18,8 @@ from theory.dmft.collocation.strip import Strip
 from theory.dmft.history import History
 from theory.dmft.protocol import NUDGE, Probes
 from theory.runtime.errors import SolverError
+from theory.runtime.jobs.progress import reporting
+from theory.runtime.jobs.threads import one_thread
 
 MAX_ATTEMPTS = 25
 MAX_NODES = 1400  # in a row; the work space grows as the square
@@ -25,6 +29,29 @@ SIMILAR_COLLAPSE = 0.25  # self-similar strips are long to the end, and the firs
 YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
 FAILED = Errors(math.inf, math.inf, np.zeros(1))
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
+
+
+def integrate[Run: Stored](
+    problem: Problem, run: Run, t_max: float, keeper: Checkpoint, progress: bool, stops: Callable[[Run], bool]
+) -> Run:
+    """Add strips to a run, or to the one that is kept, until it has reached t_max or ``stops``."""
+    run = keeper.resumed(run, problem.probes)
+    micro, clock = run.history.micro, "step" if run.history.plane.grain else "t ="
+    try:
+        with one_thread(), np.errstate(all="ignore"), reporting("DMFT", progress) as report:
+            while run.history.end < t_max * (1 - 1e-12) and not (run.history.end and stops(run)):
+                run = replace(run, history=advance(problem, run.history, run.order, t_max))
+                keeper.save_if_due(run)
+                end = min(run.history.end, t_max)
+                report(math.log1p(end / micro) / math.log1p(t_max / micro), f"{clock} {end:.4g}")
+    except SolverError as error:
+        end = run.history.end
+        raise SolverError(
+            f"The DMFT of {run.model} stops at {clock} {end:.7g}: {error}.", run if end else None
+        ) from None
+    finally:
+        keeper.save(run)
+    return run
 
 
 def advance(problem: Problem, past: History, order: Order, t_max: float) -> History:
@@ -73,7 +100,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
             done = replace(
                 overlap.followed(attempt.history, order.cell_tol, constant=constant),
                 next_step=max(proposal, h) if step < h and in_time < 1 else proposal,  # if only a stop cut it short
-                zone_per_step=_zone_per_step(attempt.strip, inner, outer),
+                zone_per_step=mesher.next_zone(cells, step, inner, outer),
             )
             return _restarted(done) if at_break else done
     raise SolverError("no step meets the tolerance; try a larger tol, and declare any jumps as breakpoints")
@@ -129,15 +156,6 @@ def _end_on_lattice(probes: Probes, past: History, order: Order, h: float, t_max
 
 def _rescaled(h: float, error: float, order: Order, most: float = 1.0) -> float:
     return float(h * np.clip(0.9 * (error + 1e-30) ** (-1 / (order.time_nodes - 1)), 0.35, most))
-
-
-def _zone_per_step(strip: Strip, inner: float, outer: float) -> float:
-    """Widen the zone when the error sits at its far edge, and narrow it when an event is passing through it.
-
-    In a fixed ratio to the step, the zone would make the error at its edge the same for every step, however short.
-    """
-    ratio = strip.cells["lag"][strip.cells["speed"] == FIXED_PAST].min(initial=strip.plane.t[-2]) / strip.rows.dt[-1]
-    return float(max(ratio * (1.4 if outer > max(2 * inner, 0.1) else 0.7), History.zone_per_step))
 
 
 def _restarted(past: History) -> History:

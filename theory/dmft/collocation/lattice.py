@@ -12,8 +12,8 @@ from typing import ClassVar, override
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.mesh import LAG_WIDTH, SHEAR_WIDTH, Mesher, crowded
-from theory.dmft.collocation.plane import CELL, FIXED_LAG, Cells
+from theory.dmft.collocation.mesh import LAG_WIDTH, SHEAR_WIDTH, ZONE_PER_STEP, Mesher, crowded
+from theory.dmft.collocation.plane import CELL, FIXED_LAG, FIXED_PAST, Cells
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.lanes import WIDTH
 
@@ -37,6 +37,19 @@ class LatticeMesher(Mesher):
     @override
     def longest_step(self) -> float:
         return min(super().longest_step(), OVERLAP * (self._zone_start(self._widest_zone) - self._unit))
+
+    @override
+    def next_zone(self, cells: Cells, step: float, inner: float, outer: float) -> float:
+        """The zone must cover the ringing, whatever the step. So it keeps its width, but for balancing the errors."""
+        zone = self.start - cells["past"][cells["speed"] == FIXED_PAST].max(initial=0)
+        if outer > max(inner, 0.01):
+            return float(1.4 * zone / step + 1)
+        return float(max(zone - 0.1 * zone * (inner > max(3 * outer, 1)) - self._unit / 2, 0) / step)
+
+    @override
+    def _wanted_zone(self, step: float) -> float:
+        last_step = float(np.ptp(self.past.plane.t[-2:]))
+        return max(self.zone_per_step * last_step, ZONE_PER_STEP * step)
 
     @override
     def split(self, cells: Cells, chosen: NDArray[np.bool_]) -> Cells:

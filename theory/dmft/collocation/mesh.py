@@ -24,6 +24,7 @@ LAG_WIDTH = 1.7
 SHEAR_WIDTH = 1.5
 PIECE_WIDTH = 0.85  # of one Gauss rule; narrower ones change nothing
 RELEASE = 0.3  # the least speed of the zone's far edge in t′, so that the zone leaves every event behind
+ZONE_PER_STEP = 2.5  # at the least
 NARROWEST_ZONE = 4.0  # in shortest time scales; a narrower one stalls the step control
 SLOWEST, FASTEST = 0.01, 0.99  # speeds of a sheared edge, which must not pass for a fixed one
 UNEQUAL = 30.0  # the nodes of two merged cells could miss one that is so many times narrower than the other
@@ -111,7 +112,7 @@ class Mesher:
 
     def cells(self, step: float) -> Cells:
         """Cells for a step, fine enough to hold the last row."""
-        zone = min(self._widest_zone, max(self.zone_per_step * step, NARROWEST_ZONE * self.past.micro))
+        zone = min(self._widest_zone, self._wanted_zone(step))
         cells = self._first_cells(zone, step)
         for _ in range(self.most_splits if self.start else 0):
             rough = self._roughness(cells) > self.order.cell_tol
@@ -119,6 +120,15 @@ class Mesher:
                 break
             cells = self.split(cells, rough)
         return cells
+
+    def next_zone(self, cells: Cells, step: float, inner: float, outer: float) -> float:
+        """The next ``zone_per_step``, given the errors in t inside the zone and at its far edge.
+
+        Widen the zone when the error sits at that edge, and narrow it when an event is passing through. In a fixed
+        ratio to the step, the zone would make the error at its edge the same for every step, however short.
+        """
+        ratio = cells["width"][cells["speed"] < FIXED_PAST].sum() / step
+        return float(max(ratio * (1.4 if outer > max(2 * inner, 0.1) else 0.7), ZONE_PER_STEP))
 
     def split(self, cells: Cells, chosen: NDArray[np.bool_]) -> Cells:
         """Halve the chosen cells in their own coordinate."""
@@ -136,6 +146,9 @@ class Mesher:
         cells = cells.copy()
         cells[chosen] = inner
         return np.insert(cells, np.flatnonzero(chosen) + 1, outer)
+
+    def _wanted_zone(self, step: float) -> float:
+        return max(self.zone_per_step * step, NARROWEST_ZONE * self.past.micro)
 
     def _half(self, cells: Cells) -> FloatArray:
         return np.asarray(fraction(cells["bend"], 0.5))
