@@ -53,6 +53,7 @@ class History:
     # The state of the step control.
     noise: FloatArray  # [strip]: the level below which aging makes errors impossible to control
     next_step: float
+    full_step: float = 0.0  # the step with which the last strip would just have met its tolerance; 0 if not known
     zone_per_step: float = ZONE_PER_STEP
     regrowth: float = 0.0  # files of format 1 hold it; nothing reads it
 

@@ -24,7 +24,6 @@ class Signed(Dynamics):
 
     seen: FloatArray
     weights: Sequence[float]
-    acting: int
 
     def __init__(self, model: Model, protocol: Protocol, strip: Strip, history: History, *, sign: float) -> None:
         super().__init__(model, protocol, strip, history.controls, sign=sign, moves_z=history.has_overlap)
@@ -60,7 +59,7 @@ class Inertia(Signed):
 
     def __init__(self, model: Model, protocol: Protocol, strip: Strip, history: History, *, sign: float) -> None:
         super().__init__(model, protocol, strip, history, sign=sign)
-        self.mass, self.weights, self.acting = protocol.mass, [strip.micro], 1
+        self.mass, self.weights = protocol.mass, [strip.micro]
         self.seen = np.outer([1.0, 0.0, 0.0], np.ones(strip.t.size))
 
     def edges(self, own: Sequence[Powers]) -> Sequence[Sequence[Value]]:

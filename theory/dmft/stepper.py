@@ -92,14 +92,20 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         if in_time > REJECT_STEP and (step > least or in_time == math.inf):
             if step <= least:
                 break
+            if least and outer > inner:
+                mesher = replace(mesher, zone_per_step=math.inf)
             h, cells, most_growth = _rescaled(step, in_time, order), None, 1.0
         elif in_cells.max() > REJECT_CELL:
             cells = mesher.split(cells, in_cells > REJECT_CELL / 2)
         else:
-            proposal = _rescaled(step, in_time, order, most_growth)
+            full_step = _rescaled(step, in_time, order, math.inf)
+            # On the way into an event the steps must go on shrinking.
+            trend = np.clip(full_step / (past.full_step or full_step), 0.4, 1.0) if in_time > 0.1 else 1.0
+            proposal = min(full_step * trend, step * most_growth)
             done = replace(
                 overlap.followed(attempt.history, order.cell_tol, constant=constant),
                 next_step=max(proposal, h) if step < h and in_time < 1 else proposal,  # if only a stop cut it short
+                full_step=full_step,
                 zone_per_step=mesher.next_zone(cells, step, inner, outer),
             )
             return _restarted(done) if at_break else done
@@ -159,7 +165,7 @@ def _rescaled(h: float, error: float, order: Order, most: float = 1.0) -> float:
 
 
 def _restarted(past: History) -> History:
-    return replace(past, jumps=np.append(past.jumps, past.end), next_step=past.micro)
+    return replace(past, jumps=np.append(past.jumps, past.end), next_step=past.micro, full_step=0.0)
 
 
 def _aging_noise(past: History, order: Order) -> float:

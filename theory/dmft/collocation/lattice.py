@@ -12,12 +12,13 @@ from typing import ClassVar, override
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.mesh import LAG_WIDTH, SHEAR_WIDTH, ZONE_PER_STEP, Mesher, crowded
+from theory.dmft.collocation.mesh import LAG_WIDTH, SHEAR_WIDTH, Mesher, crowded
 from theory.dmft.collocation.plane import CELL, FIXED_LAG, FIXED_PAST, Cells
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.lanes import WIDTH
 
 RELEASE = 0.6  # see mesh; larger, since the overlap takes the zone back by another step
+LEAST_ZONE = 1.2  # in steps of the solver
 OVERLAP = 0.6  # the most that it may cover of the time before the zone, so that it keeps clear of the start
 
 
@@ -44,12 +45,13 @@ class LatticeMesher(Mesher):
         zone = self.start - cells["past"][cells["speed"] == FIXED_PAST].max(initial=0)
         if outer > max(inner, 0.01):
             return float(1.4 * zone / step + 1)
-        return float(max(zone - 0.1 * zone * (inner > max(3 * outer, 1)) - self._unit / 2, 0) / step)
+        kept = 0.5 if outer < 1e-3 * min(inner, 1) else 0.8 if outer < inner / 10 else 1.0
+        return float(max(kept * zone - self._unit / 2, 0) / step)
 
     @override
     def _wanted_zone(self, step: float) -> float:
         last_step = float(np.ptp(self.past.plane.t[-2:]))
-        return max(self.zone_per_step * last_step, ZONE_PER_STEP * step)
+        return max(self.zone_per_step * last_step, LEAST_ZONE * step)
 
     @override
     def split(self, cells: Cells, chosen: NDArray[np.bool_]) -> Cells:

@@ -87,7 +87,7 @@ class Recursion(Signed):
         self.noise, self.on_diagonal = 2 * temperature * pace / self.step, np.arange(strip.F.shape[2]) == 0
         self.gamma = self.beta * optimizer.nesterov
         self.seen = np.array([0 * self.gamma, 1 + self.gamma, -self.gamma])[..., 0]
-        self.weights, self.acting = [strip.micro / self.step.mean()] * 2 + [strip.micro], 2
+        self.weights = [strip.micro / self.step.mean()] * 2 + [strip.micro]
         self.length = float(strip.F_start[0, 0])  # a value close to ⟨y, y⟩
 
     # Each right-hand side has the multiplier ⟨y, F⟩/length, whose integrals nearly cancel its own. `left` undoes that.

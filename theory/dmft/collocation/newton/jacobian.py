@@ -120,7 +120,7 @@ class Linearisation:
         """``more_weights`` lengthens the border, and says what an error counts for in each further function."""
         (_, times, nodes), places, take = strip.F.shape, strip.zone + 1, strip.pool.take
         self.strip, self.system, self.border_weights = strip, system, [strip.micro, 1.0, *more_weights]
-        self.sensitive, border = np.arange(times), len(self.border_weights) * times
+        border = len(self.border_weights) * times
         self.d_dt = strip.d_dt
         self.upwind = strip.at.drift[..., None] * np.tile(strip.plane.in_cell.derivative, (strip.cells.size, 1))
         self.kernels, self.slopes = np.zeros((2, times, nodes)), np.zeros((2, 2, times, nodes))

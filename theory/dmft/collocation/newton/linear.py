@@ -156,7 +156,6 @@ class Operator(Protocol):
     """A Jacobian that can be swept."""
 
     J: Jacobian
-    sensitive: NDArray[np.intp]  # the entries of the border to which the fields respond strongly
 
     def blocks(self) -> FloatArray:
         """How each cell depends on itself."""
@@ -174,11 +173,11 @@ class Preconditioner:
         self.update()
 
     def update(self) -> None:
-        """Compute the response to the sensitive entries of the border, and its Schur complement."""
+        """Compute the response to the multiplier at each time node, and the border's Schur complement."""
         operator, J = self.operator, self.operator.J
         schur, units, zero = J.corner.copy(), np.eye(len(J.corner)), np.zeros(J.border.shape[1:])
-        self.response = np.zeros((operator.sensitive.size, *zero.shape))
-        for entry, response in zip(operator.sensitive, self.response, strict=True):
+        self.response = np.zeros((len(zero), *zero.shape))
+        for entry, response in enumerate(self.response):
             schur[:, entry] += operator.sweep(self.factors, zero, response, units[entry])
         self.inverse_corner = np.linalg.inv(schur)
 
@@ -190,7 +189,7 @@ class Preconditioner:
         by_fields = operator.sweep(self.factors, rhs[:-size].reshape(shape), fields.reshape(shape), border)
         change = self.inverse_corner @ (rhs[-size:] - operator.J.corner @ border - by_fields)
         border += change
-        fields += change[operator.sensitive] @ self.response.reshape(-1, fields.size)
+        fields += change[: shape[0]] @ self.response.reshape(-1, fields.size)
         return x
 
 

@@ -36,7 +36,6 @@ class Projection(NamedTuple):
 class SecondOrderSystem(System, Protocol):
     seen: FloatArray  # [power, time]
     weights: Sequence[float]  # what an error counts for, in each of the system's own functions
-    acting: int  # the number of those that act on the fields; they come first
 
     def edges(self, own: Sequence[Powers]) -> Sequence[Sequence[Value]]:
         """[power, field]: the diagonal values of U and DU, or on a lattice those of DU and D²U."""
@@ -63,7 +62,6 @@ class SecondOrder(Linearisation):
         growth = (envelope[-1, -1] - envelope[-1, 0]) / (strip.rows.dt[-1] - strip.rows.dt[0])
         self.in_time = [clock.in_time(strip, growth), *[clock.in_time(strip)] * len(system.weights)]
         self.units = np.eye(size).reshape(-1, times, size)
-        self.sensitive = np.r_[:times, 3 * times : (3 + system.acting) * times]
         self.edge_slopes = np.zeros((POWERS - 1, 2, times, size))
         self.rows = np.zeros((size // times, times, POWERS, 2, nodes))  # of the border, by the powers on row t
         self._raise()
