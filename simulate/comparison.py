@@ -4,7 +4,7 @@ import numpy as np
 
 from simulate.spiked.runs import Runs, checked_runs
 from theory.amp.inference import state_evolution
-from theory.dmft.discrete import solve_discrete
+from theory.dmft.discrete.solve import solve_discrete
 from theory.optimizer import cosine_of
 from theory.runtime.checks import FloatArray
 

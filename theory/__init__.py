@@ -5,7 +5,7 @@ from theory import equilibrium as _subpackage  # noqa: F401
 from theory.results import load
 from theory.runtime.version import __version__ as __version__
 lazy from theory.amp.inference import amp_phase, bayes_optimal, free_entropy, state_evolution
-lazy from theory.dmft.discrete import solve_discrete
+lazy from theory.dmft.discrete.solve import solve_discrete
 lazy from theory.dmft.protocol import tensor_annealing
 lazy from theory.dmft.solution import Solution
 lazy from theory.dmft.solve import solve_dmft

@@ -266,16 +266,6 @@ class Optimizer:
             float
         )
 
-    def step_sizes(self, steps: int) -> FloatArray:
-        return self._read("step", range(steps))
-
-    def momenta(self, steps: int) -> FloatArray:
-        return (
-            np.arange(steps) / np.arange(3, steps + 3)
-            if isinstance(self.momentum, str)
-            else self._read("momentum", range(steps))
-        )
-
     def _read(self, name: str, steps: range) -> FloatArray:
         return read(name, getattr(self, name), steps, _CHECKS[name])
 

@@ -7,7 +7,7 @@ lazy from theory.amp.inference import BayesOptimal, StateEvolution
 lazy from theory.dmft.collocation.order import Order
 lazy from theory.dmft.collocation.plane import Plane
 lazy from theory.dmft.collocation.radau import Radau
-lazy from theory.dmft.discrete import DiscreteSolution
+lazy from theory.dmft.discrete.solution import DiscreteSolution, LongSolution
 lazy from theory.dmft.history import History, Motion
 lazy from theory.dmft.solution import Solution
 lazy from theory.equilibrium.state import Equilibrium
@@ -38,6 +38,7 @@ KINDS = kinds.register(
         "EscapeTimes": lambda: EscapeTimes,
         "HessianSpectrum": lambda: HessianSpectrum,
         "History": lambda: History,
+        "LongSolution": lambda: LongSolution,
         "MixedSpin": lambda: MixedSpin,
         "Motion": lambda: Motion,
         "Optimizer": lambda: Optimizer,

@@ -115,11 +115,11 @@ class _Modes:
         curvature = np.linspace(max(2 * move.multiplier - top, 0), max(top, 0), MODES)
         now, velocity = self.state[0], self.state[0] - self.state[1]
         ahead = (now + beta * velocity - move.step * curvature * (now + gamma * velocity)) / move.shrink
-        growth, load = np.maximum(np.hypot(ahead, now), np.finfo(float).tiny), _load(move, beta, gamma, curvature)
-        slack = np.where(load > 1, SLACK, (1 - beta) / 4 * beta)
+        growth, loads = np.maximum(np.hypot(ahead, now), np.finfo(float).tiny), load(move, beta, gamma, curvature)
+        slack = np.where(loads > 1, SLACK, (1 - beta) / 4 * beta)
         self.state, self.excess = np.array([ahead, now]) / growth, np.maximum(self.excess + np.log(growth) + slack, 0)
-        self.counts = (self.counts + np.array([np.full(MODES, True), load > 1, ahead * now < 0])) * (self.excess > 0)
-        if load.max() > FAR_PAST:
+        self.counts = (self.counts + np.array([np.full(MODES, True), loads > 1, ahead * now < 0])) * (self.excess > 0)
+        if loads.max() > FAR_PAST:
             self.throws = self.throws + 1 if sizes[-1] > THROWN else 0
         since, overshoots, turns = self.counts
         growing = (overshoots >= SWINGS) | ((turns >= SWINGS) & (self.excess > RESONANCE))
@@ -129,7 +129,15 @@ class _Modes:
         return self.throws >= SWINGS or max(sizes[-half:]) > max(0.9 * max(sizes[-2 * half : -half]), AT_REST)
 
 
-def _load(move: Move, beta: float, gamma: float, curvature: Any) -> Any:
+def stiffest(optimizer: Optimizer, move: Move, curvatures: Curvatures) -> float:
+    """The largest curvature that the model predicts, with that of the soft constraint."""
+    if optimizer.constraint != "soft":
+        return curvatures.across
+    radial = 2 * optimizer.stiffness * move.length + curvatures.along
+    return max(curvatures.across, radial, 2 * optimizer.stiffness)  # the last holds while |x| swings
+
+
+def load(move: Move, beta: float, gamma: float, curvature: Any) -> Any:
     """The step over the longest constant one for which a mode of this curvature is stable."""
     return move.step * curvature * (1 + 2 * gamma) / (1 + 2 * beta + move.shrink)
 
@@ -159,8 +167,8 @@ class _Watch:
         lengths = self.lengths = [*self.lengths[-2:], length]
         sizes.append(length - 2 * with_last + lengths[-2])
         (beta, gamma), top = optimizer.inertia(t), self._stiffest(t, move, m=self.space.overlap(x + move.x) / 2)
-        load = _load(move, beta, gamma, top)
-        self.safe_step = move.step * (min(0.9 / load, 1 / move.shrink) if load > 1 else 0.5)
+        excess = load(move, beta, gamma, top)
+        self.safe_step = move.step * (min(0.9 / excess, 1 / move.shrink) if excess > 1 else 0.5)
         uneven = callable(optimizer.step) or callable(optimizer.momentum)
         if uneven and self.modes.grow(move, beta, gamma, top, sizes):
             return True
@@ -169,7 +177,7 @@ class _Watch:
             return False
         round_trip = length - 2 * with_earlier + lengths[-3]
         reversal = (sizes[-1] + sizes[-2] - round_trip) / (2 * math.sqrt(sizes[-1] * sizes[-2]))
-        unstable = load > FAR_PAST or (load > 1 and reversal > MILD)
+        unstable = excess > FAR_PAST or (excess > 1 and reversal > MILD)
         self.mild = self.mild + 1 if unstable else max(self.mild - 1, 0)
         self.complete = self.complete + 1 if reversal > COMPLETE else 0
         if self.complete >= 20 and self._forced_by_batches(t, move, x):
@@ -187,11 +195,6 @@ class _Watch:
         return self.sizes[-1] < gain**2 * self.space.batch_noise(x)
 
     def _stiffest(self, t: int, move: Move, m: float) -> float:
-        """The largest curvature that the model predicts, with that of the soft constraint."""
         optimizer = self.optimizer
         persistence = max(float(optimizer.batches.kernel(t, t - 1)), 1.0) if optimizer.batches else 1.0
-        curvature, along = self.curvatures(move, m, persistence)
-        if optimizer.constraint == "soft":
-            radial = 2 * optimizer.stiffness * move.length + along
-            curvature = max(curvature, radial, 2 * optimizer.stiffness)  # the last holds while |x| swings
-        return curvature
+        return stiffest(optimizer, move, self.curvatures(move, m, persistence))

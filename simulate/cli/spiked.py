@@ -14,7 +14,7 @@ from simulate.spiked.runs import Runs
 from theory.amp.inference import MAX_STEPS
 from theory.cli.formula import schedule
 from theory.cli.model_flags import model_asked_for
-from theory.dmft.discrete import memory_needed
+from theory.dmft.discrete.exact import memory_needed
 from theory.optimizer import GROWING_MOMENTUM, Batches, Optimizer
 from theory.runtime import checks
 from theory.runtime.io import files

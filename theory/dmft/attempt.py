@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, override
+from typing import Any, NamedTuple, override
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, Cells
 from theory.dmft.collocation.strip import Strip, System
 from theory.dmft.history import History
 from theory.dmft.protocol import Probes
-from theory.dmft.second_order import Inertia
 from theory.dmft.system import Dynamics, ScaledResponse
 from theory.model import Model
 from theory.runtime.checks import FloatArray
@@ -35,7 +34,7 @@ class Problem:
     probes: Probes  # with the protocol
     sign: float  # of m; 0 for none, or for an infinitesimal one
     energy_unit: float
-    system: Callable[..., Inertia] | None = None  # for a run with a `Motion`
+    system: Callable[..., Any]  # a `second_order.Signed`, for a run with a `Motion`
     pools: tuple[Pool, Pool] = field(default_factory=lambda: (Pool(), Pool()))  # so one Attempt at a time
 
 
@@ -87,7 +86,7 @@ class Attempt:
         """What must be smooth of it."""
         rise = self.strip.z - self.strip.z_start
         # In a fall, an error in ln|m| only shifts the return of m, by its share of the fall.
-        return rise / max(abs(rise[-1]), 1) if self.in_fall else rise
+        return np.asarray(rise / max(abs(rise[-1]), 1) if self.in_fall else rise)
 
     def _newton(self, strip: Strip, system: System, tol: float) -> bool:
         return iteration.solve(Linearisation(strip, system), self._weights(), tol)
@@ -115,11 +114,10 @@ class Attempt:
 class SecondOrderAttempt(Attempt):
     """The same for a run with a `Motion`."""
 
-    dynamics: Inertia
+    dynamics: Any
 
     def __init__(self, problem: Problem, past: History, cells: Cells, end: float, noise: float) -> None:
         assert past.motion
-        assert problem.system
         protocol, motion, nodes = problem.probes.protocol, past.motion, past.plane.time_rule(end - past.end).nodes
         controls = protocol.within(past.end, end, nodes)
         field = problem.model.P_terms.get(1, 0.0) * dict(zip(protocol.weights, controls[1:], strict=False)).get(1, 1.0)

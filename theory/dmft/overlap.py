@@ -128,7 +128,7 @@ def _scaled(history: History) -> FloatArray:
     plane, falls = history.plane, []
     for strip, cells in enumerate(np.split(plane.cells, plane.first[1:-1])):
         dt = (plane.t[strip + 1] - plane.t[strip]) * plane.in_time.nodes
-        falls.append(_fall(history, plane.t[strip] + dt, mesh.nodes(cells, plane.in_cell, dt).past))
+        falls.append(_fall(history, plane.t[strip] + dt, mesh.nodes(plane, cells, dt).past))
     return np.asarray(plane.F[CAUSAL] * np.exp(np.hstack(falls)))
 
 

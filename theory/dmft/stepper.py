@@ -13,8 +13,7 @@ from theory.dmft.checkpoint import Checkpoint, Stored
 from theory.dmft.collocation import mesh
 from theory.dmft.collocation.lattice import LatticeMesher
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
-from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, values_at
-from theory.dmft.collocation.strip import Strip
+from theory.dmft.collocation.plane import CAUSAL, values_at
 from theory.dmft.history import History
 from theory.dmft.protocol import NUDGE, Probes
 from theory.runtime.errors import SolverError
@@ -39,16 +38,15 @@ def integrate[Run: Stored](
     micro, clock = run.history.micro, "step" if run.history.plane.grain else "t ="
     try:
         with one_thread(), np.errstate(all="ignore"), reporting("DMFT", progress) as report:
-            while run.history.end < t_max * (1 - 1e-12) and not (run.history.end and stops(run)):
+            while not (run.history.end and stops(run)) and run.history.end < t_max * (1 - 1e-12):
                 run = replace(run, history=advance(problem, run.history, run.order, t_max))
                 keeper.save_if_due(run)
                 end = min(run.history.end, t_max)
                 report(math.log1p(end / micro) / math.log1p(t_max / micro), f"{clock} {end:.4g}")
     except SolverError as error:
         end = run.history.end
-        raise SolverError(
-            f"The DMFT of {run.model} stops at {clock} {end:.7g}: {error}.", run if end else None
-        ) from None
+        message = f"The DMFT of {run.model} stops at {clock} {end:.6g}: {error}."
+        raise SolverError(message, run if end else None) from None
     finally:
         keeper.save(run)
     return run

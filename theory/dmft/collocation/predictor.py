@@ -7,6 +7,7 @@ from theory.dmft.collocation.plane import SYMMETRIC, Cells, values_at
 from theory.runtime.checks import FloatArray
 
 RAY_POINTS, SPACING = 6, 0.6  # the spacing is in units of the step
+SMOOTH_LOG = 0.02  # the largest last term for which ln|F| is extrapolated, and not F
 TRUST = 0.3  # the rays serve if their last term is smaller than this part of what they add to the first order
 
 
@@ -59,10 +60,12 @@ def _along_rays(past: mesh.Past, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatA
     older = np.minimum(at.past, origin) + ages * odds / (1 + odds)
     lag = np.where(then > 0, ages / (1 + odds), origin + ages - older)
     F = values_at(past.plane, origin + ages, lag, older)
-    differences, result, factor = np.log(abs(F) + 1e-100), np.zeros(F[:, 0].shape), np.ones((dt.size, 1))
+    differences, result, factor = np.array([np.log(abs(F) + 1e-100), F]), 0.0, np.ones((dt.size, 1))
     for n in range(RAY_POINTS):
-        last = factor * differences[:, 0]
+        last = factor * differences[:, :, 0]
         result, factor = result + last, factor * (span[:, None] - u[n]) / (u[1] * (n + 1))
-        differences = np.diff(differences, axis=1)
-    aged = np.sign(F[:, 0]) * np.exp(result)
-    return aged, float(abs(aged * np.expm1(-last)).max())
+        differences = np.diff(differences, axis=2)
+    # A field that rings comes close to 0, where its logarithm is of no use.
+    aged, rings = np.sign(F[:, 0]) * np.exp(np.asarray(result)[0]), ~(abs(last[0]) < SMOOTH_LOG)
+    doubt = np.where(rings, last[1], aged * np.expm1(-last[0]))
+    return np.where(rings, np.asarray(result)[1], aged), float(abs(doubt).max())

@@ -52,7 +52,7 @@ def through(nodes: FloatArray) -> Radau:
     weights = _barycentric(closed)
     derivative = weights[..., None, :] / weights[..., None] / _gaps(closed)
     derivative -= np.eye(n + 1) * derivative.sum(axis=-1, keepdims=True)
-    to_legendre = np.linalg.inv(legendre.legvander(2 * nodes - 1, n - 1))
+    to_legendre = np.linalg.inv(legendre.legvander(2 * nodes - 1, n - 1)).astype(float)
     return Radau(nodes, _barycentric(nodes), derivative[..., 1:, :].copy(), to_legendre)
 
 

@@ -1,5 +1,7 @@
 """Gauss rules that fill the lanes: for an integral, and for a sum over consecutive whole numbers."""
 
+from typing import Any
+
 import numpy as np
 from numpy.polynomial import legendre, polynomial
 
@@ -26,7 +28,7 @@ _points, _weights = legendre.leggauss(WIDTH)
 GAUSS = np.array([(_points + 1) / 2, _weights / 2])
 _LISTED = np.concatenate([_sum_rule(length) for length in range(1, LISTED + 1)])
 _lengths = np.rint(LISTED / np.sin(np.pi / 2 * np.arange(1, TERMS + 1) / TERMS))
-_SERIES = polynomial.polyfit(
+_SERIES: Any = polynomial.polyfit(
     (LISTED / _lengths) ** 2, [(_sum_rule(int(n)) - GAUSS).ravel() for n in _lengths], range(1, TERMS + 1)
 ).reshape(-1, WIDTH)
 

@@ -13,6 +13,7 @@ from theory.model import Model, polynomial
 from theory.optimizer import Optimizer, temperatures_of
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
+from theory.runtime.jobs.progress import reporting
 from theory.runtime.jobs.threads import one_thread
 from theory.step_check import moves
 
@@ -71,14 +72,17 @@ def memory_needed(steps: int) -> float:
     return 80.0 * steps**2
 
 
-def recursion(model: Model, optimizer: Optimizer, m0: float, steps: int, check_step: bool) -> DiscreteSolution:
+def recursion(
+    model: Model, optimizer: Optimizer, m0: float, steps: int, check_step: bool, progress: bool = False
+) -> DiscreteSolution:
     """Every step in turn, for a `tabulated` optimizer. The time grows as steps³."""
     space, x, multiplier = _Coefficients(model, optimizer, steps), np.zeros((steps + 1, steps + 2)), np.empty(steps)
     x[0, :2] = m0, math.sqrt(1 - m0**2)
-    with one_thread():
+    with one_thread(), reporting("DMFT", progress) as report:
         for t, move in enumerate(moves(model, optimizer, space, x[0], steps=steps, check_step=check_step)):
             space.check_rounding(t, move.x)
             x[t + 1], multiplier[t] = move.x, move.multiplier
+            report(((t + 1) / steps) ** 3, f"step {t + 1}")
         lowered = x @ space.metric
         C = lowered @ x.T
         with_y = lowered @ space.y.T if optimizer.nesterov else C[:, :-1]

@@ -1,21 +1,40 @@
 """A long run of an optimizer, on the strips of `solve_dmft`."""
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any, override
 
 import numpy as np
 
 from theory.dmft.attempt import Problem
 from theory.dmft.checkpoint import Checkpoint
 from theory.dmft.collocation.order import choose_order
-from theory.dmft.discrete.solution import LongSolution
-from theory.dmft.discrete.system import DIAGONALS, OWN_AT_START, Recursion, StepProbes, Steps
+from theory.dmft.discrete.solution import LongSolution, at_each_step
+from theory.dmft.discrete.system import CONTROLS, DIAGONALS, OWN_AT_START, Recursion, StepProbes, Steps
 from theory.dmft.history import NO_OVERLAP, History, Motion
+from theory.dmft.protocol import Probes
 from theory.dmft.solve import time_scale, unit
 from theory.dmft.stepper import integrate
 from theory.model import MixedSpin, Model
-from theory.optimizer import Optimizer, temperatures_of
+from theory.optimizer import Move, Optimizer
+from theory.runtime.checks import FloatArray
+from theory.runtime.errors import SolverError
 from theory.runtime.io import files
+from theory.step_check import load, spin_curvatures, stiffest
+
+ROUGH = 1e-4  # a sixth difference of a schedule, over its size, that only exact strips can follow
+MOST_ROUGH = 1000  # steps; exact strips cost more than the exact recursion does for so few
+CHECKED_START = 200  # steps whose stability the exact recursion tests
+
+
+def suits_strips(optimizer: Optimizer, steps: int) -> bool:
+    """Whether a run of a `tabulated` optimizer is smooth in time, but for a few events."""
+    if isinstance(optimizer.momentum, str) or (
+        optimizer.batches and optimizer.batches.kind in ("cyclic", "reshuffled")
+    ):
+        return False
+    table = _controls(optimizer, steps)
+    return bool((abs(np.diff(table, 6)) > ROUGH * table.max(axis=1, keepdims=True)).any(axis=0).sum() <= MOST_ROUGH)
 
 
 def on_strips(
@@ -27,16 +46,52 @@ def on_strips(
     checkpoint: files.PathLike | None,
     progress: bool,
 ) -> LongSolution:
-    """For a `tabulated` optimizer whose batches are the same at every step."""
-    problem, run = prepare(model, optimizer, m0, steps, tol)
-    return integrate(problem, run, steps, Checkpoint(checkpoint), progress, lambda run: False)
+    problem, run = _prepare(model, optimizer, m0, steps, tol)
+    return integrate(problem, run, steps, _Checkpoint(checkpoint), progress, _check_step)
 
 
-def prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: float) -> tuple[Problem, LongSolution]:
-    varies = optimizer.scheduled or isinstance(optimizer.momentum, str)
-    count = steps if varies else 1
-    table = np.array([temperatures_of(optimizer, steps)[:count], optimizer.step_sizes(count), optimizer.momenta(count)])
-    temperature, step, momentum = table
+def _check_step(run: LongSolution) -> bool:
+    """A polynomial in time would pass through an unstable state, where the optimizer cannot stay."""
+    history, optimizer, t = run.history, run.optimizer, run.steps - 1
+    assert history.motion
+    a, size, _, multiplier = history.motion.last[0]
+    shrink, length = (1.0, size) if optimizer.constraint == "soft" else (size, 1.0)
+    move = Move(np.empty(0), multiplier / run.pace, shrink, length, history.controls[-1, 1, -1])
+    m = a * math.exp(history.z_end) * history.has_overlap
+    top = stiffest(optimizer, move, spin_curvatures(run.model, move, m, 1.0))
+    if t >= CHECKED_START and (excess := load(move, *optimizer.inertia(t), top)) > 1:
+        raise SolverError(f"the descent oscillates there; try a step below {0.9 * move.step / excess:.2g}")
+    return False
+
+
+class _Checkpoint(Checkpoint):
+    @override
+    def what_differs(self, stored: Any, fresh: Any, probes: Probes) -> str:
+        if not isinstance(stored, LongSolution):
+            return "something other than a long run of solve_discrete"
+        for name in ("model", "m0", "tol"):
+            if getattr(stored, name) != getattr(fresh, name):
+                return f"a run with another {name}"
+        steps = min(stored.steps, fresh.asked_steps)
+        for name in (field.name for field in fields(Optimizer)):
+            old, new = getattr(stored.optimizer, name), getattr(fresh.optimizer, name)
+            if np.any(at_each_step(old, steps) != at_each_step(new, steps) if name in CONTROLS else old != new):
+                return f"a run whose optimizer has another {name}"
+        return ""
+
+    @override
+    def serves(self, stored: Any, fresh: Any, probes: Probes) -> bool:
+        same_units = (stored.pace, stored.history.micro) == (fresh.pace, fresh.history.micro)
+        guessed = stored.history.end > stored.asked_steps and not probes.protocol.constant  # its last controls
+        return super().serves(stored, fresh, probes) and same_units and not guessed
+
+
+def _controls(optimizer: Optimizer, steps: int) -> FloatArray:
+    return np.array([at_each_step(getattr(optimizer, name), steps if optimizer.scheduled else 1) for name in CONTROLS])
+
+
+def _prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: float) -> tuple[Problem, LongSolution]:
+    temperature, step, momentum = table = _controls(optimizer, steps)
     planted = bool(m0 or 1 in model.P_terms)
     shortest = time_scale(model.Q_terms, model.P_terms if planted else {}, temperature.max())
     pace = min(float((step / (1 - momentum)).max()), shortest)
@@ -70,5 +125,6 @@ def prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: floa
         energy_unit=rate * pace,
         system=Recursion,
     )
-    settings = {"m0": m0, "steps": steps, "tol": tol, "pace": pace, "order": order, "history": history}
-    return problem, LongSolution(model=model, optimizer=optimizer, **settings)
+    return problem, LongSolution(
+        model=model, optimizer=optimizer, m0=m0, asked_steps=steps, tol=tol, pace=pace, order=order, history=history
+    )

@@ -24,13 +24,18 @@ MOST_TIMES = 200  # of C and chi in the Dataset of a long run
 NESTEROV_TERMS = 54  # x is a mean of the earlier y, with weights that fall at least as 2⁻ᵏ
 
 
+def at_each_step(setting: Any, steps: int) -> FloatArray:
+    """A number or a schedule of a `tabulated` optimizer."""
+    return np.asarray(setting.values[:steps]) if callable(setting) else np.broadcast_to(setting, steps)
+
+
 class _Steps(Result):
     model: Model
     optimizer: Optimizer
-    t: FloatArray
-    m: FloatArray
-    energy: FloatArray
-    multiplier: FloatArray
+    t: Any
+    m: Any
+    energy: Any
+    multiplier: Any
     C: Any
 
     @property
@@ -150,8 +155,10 @@ class LongSolution(_Steps):
 
     Attributes
     ----------
-    model, optimizer, m0, steps, tol
+    model, optimizer, m0, tol
         As given to `solve_discrete`, with the values of any schedule in place of its function.
+    asked_steps : int
+        The ``steps`` that were given. The run in a checkpoint or in an error may have fewer; see `steps`.
     pace, order, history
         The solver's unit of time, its discretisation and its polynomials.
 
@@ -166,11 +173,16 @@ class LongSolution(_Steps):
     model: Model
     optimizer: Optimizer
     m0: float
-    steps: int
+    asked_steps: int
     tol: float
     pace: float
     order: Order
     history: History
+
+    @property
+    def steps(self) -> int:
+        """The number of steps that the run has."""
+        return min(self.asked_steps, round(self.history.end))
 
     @cached_property
     def t(self) -> FloatArray:
@@ -234,7 +246,7 @@ class LongSolution(_Steps):
         """The plane holds ⟨x_t, y_s⟩ for s < t, and x_s = (y_s + γ_s x_{s−1})/(1 + γ_s) with x_0 = y_0."""
         result, apart = self._length[t], t != s
         late, early, plane = np.maximum(t, s)[apart] + 0.0, np.minimum(t, s)[apart], self.history.past_of(0).plane
-        gamma = self.optimizer.momenta(self.steps) if self.optimizer.nesterov else np.zeros(self.steps)
+        gamma = at_each_step(self.optimizer.momentum if self.optimizer.nesterov else 0.0, self.steps)
         total, share = 0.0, np.ones(late.size)
         for _ in range(NESTEROV_TERMS if gamma.any() else 1):
             kept = gamma[early] / (1 + gamma[early]) * (early > 0)

@@ -23,13 +23,14 @@ from theory.model import Model
 from theory.optimizer import Optimizer
 from theory.runtime.checks import FloatArray
 
+CONTROLS = "temperature", "step", "momentum"
 DIAGONALS = ((1.0, 0.0),) * 3  # of the start, x_0 = x_{−1} = y_0
 OWN_AT_START = 1.0, 1.0, 0.0  # see `Recursion`
 
 
 @dataclass(frozen=True, kw_only=True)
 class Steps(Protocol):
-    """The controls are the temperature, the step and the momentum. ``table`` has them at each step, or once for all."""
+    """``table`` has the CONTROLS at each step, or once for all."""
 
     optimizer: Optimizer
     pace: float
@@ -38,7 +39,7 @@ class Steps(Protocol):
     @property
     @override
     def constant(self) -> bool:
-        return self.table.shape[1] == 1
+        return len(self.table.T) == 1
 
     @override
     def batch_factor(self, lag: FloatArray) -> FloatArray | float:
@@ -46,7 +47,7 @@ class Steps(Protocol):
 
     @override
     def within(self, start: float, end: float, x: FloatArray) -> FloatArray:
-        return self.table.take(np.rint(start + (end - start) * x).astype(int) - 1, axis=1, mode="clip")
+        return np.asarray(self.table.take(np.rint(start + (end - start) * x).astype(int) - 1, axis=1, mode="clip"))
 
 
 @dataclass(frozen=True, kw_only=True)

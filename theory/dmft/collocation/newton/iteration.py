@@ -9,7 +9,6 @@ from theory.runtime.checks import FloatArray
 MAX_STEPS = 10
 DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
 REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
-FEW_ITERATIONS = 3  # of GMRES; after more, the preconditioner's response to the multiplier is computed again
 
 
 def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
@@ -20,17 +19,15 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     strip = linear.strip
     of_fields = np.repeat(weights.swapaxes(0, 1), strip.plane.in_cell.nodes.size)
     weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
-    sweep, previous, iterations = None, np.inf, 0
+    sweep, previous = None, np.inf
     for step in range(MAX_STEPS):
         residual = linear.update()
         if not np.isfinite(residual).all():
             return False
         if sweep is None:
             sweep = Preconditioner(linear)
-        elif iterations > FEW_ITERATIONS:
-            sweep.update()
         forcing = _forcing(previous, strip.stiffness)
-        change, iterations = gmres(sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
+        change, _ = gmres(sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
         size = float(abs(change * weight).max())
         if not size < DIVERGED + abs(strip.z[-1] - strip.z_start):
             return False

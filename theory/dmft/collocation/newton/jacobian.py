@@ -164,7 +164,7 @@ class Linearisation:
 
     def sweep(self, factors: Factors, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> FloatArray:
         sweep(self.J, factors, self._less_border(rhs, border), fields, not fields.any())
-        return np.vecdot(self.J.border, fields).ravel()
+        return np.ravel(np.vecdot(self.J.border, fields))
 
     def _less_border(self, rhs: FloatArray, border: FloatArray) -> FloatArray:
         return rhs - (self.J.columns.reshape(-1, border.size) @ border).reshape(rhs.shape)

@@ -170,11 +170,8 @@ class Preconditioner:
     def __init__(self, operator: Operator) -> None:
         self.operator, blocks = operator, operator.blocks()
         self.factors = Factors(blocks, np.array([lapack.dgetrf(block.T, overwrite_a=True)[1] for block in blocks]))
-        self.update()
-
-    def update(self) -> None:
-        """Compute the response to the multiplier at each time node, and the border's Schur complement."""
-        operator, J = self.operator, self.operator.J
+        # The response to the multiplier at each time node, and the border's Schur complement.
+        J = operator.J
         schur, units, zero = J.corner.copy(), np.eye(len(J.corner)), np.zeros(J.border.shape[1:])
         self.response = np.zeros((len(zero), *zero.shape))
         for entry, response in enumerate(self.response):

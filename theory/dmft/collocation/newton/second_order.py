@@ -94,7 +94,7 @@ class SecondOrder(Linearisation):
         clock.sweep(self.J, self.clock, factors, rhs, edges, powers, not fields.any())
         U[:] = powers[0, :, 1:]
         on_rows = powers[:, :, 1:].transpose(2, 0, 1, 3).reshape(len(fields), -1)
-        return np.vecdot(self.rows.reshape(-1, *on_rows.shape), on_rows).ravel()
+        return np.ravel(np.vecdot(self.rows.reshape(-1, *on_rows.shape), on_rows))
 
     def _raise(self) -> None:
         """From the unknowns, everything that is linear in them."""
@@ -137,9 +137,9 @@ class SecondOrder(Linearisation):
             self.rows[n] = (residual.slopes.get("rows", 0) + by_start).reshape(self.rows.shape[1:])
         return np.einsum("kt,kftn->ftn", self.clock.left, powers), np.ravel([x.value for x in residuals])
 
-    def _of_amplitude(self, multiplier: Dual, left: Powers) -> Dual:
+    def _of_amplitude(self, multiplier: Dual, left: Powers) -> Value:
         strip = self.strip
-        equation = self.system.amplitude(multiplier, STAND_INS._replace(A_z=0.0))
+        equation = self.system.amplitude(multiplier, STAND_INS._replace(A_z=Dual(0.0, {})))
         if equation is None:
             return Dual(0 * self.a[0].value, self.a[0].slopes)
         weights, by_a = strip.against_amplitude(self.envelope, strip.all_z)
