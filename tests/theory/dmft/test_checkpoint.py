@@ -9,7 +9,7 @@ import pytest
 
 import theory
 from theory import MixedSpin, SpikedMatrixTensor, solve_dmft
-from theory.dmft import solve
+from theory.dmft import stepper
 
 MODEL = SpikedMatrixTensor.from_snr(3, snr=2.5, deltap=1.0)
 SCRIPT = """
@@ -38,7 +38,7 @@ def test_a_run_killed_again_and_again_equals_the_unbroken_one(python, tmp_path):
 
 
 def test_ctrl_c_keeps_every_finished_strip_and_the_same_call_goes_on(tmp_path, monkeypatch):
-    keywords, advance, starts = {"temperature": cooling, "m0": 0.1, "t_max": 20}, solve.advance, []
+    keywords, advance, starts = {"temperature": cooling, "m0": 0.1, "t_max": 20}, stepper.advance, []
 
     def interrupted(problem, past, *rest):
         starts.append(past.end)
@@ -47,7 +47,7 @@ def test_ctrl_c_keeps_every_finished_strip_and_the_same_call_goes_on(tmp_path, m
         return advance(problem, past, *rest)
 
     unbroken = solve_dmft(MODEL, **keywords)
-    monkeypatch.setattr(solve, "advance", interrupted)
+    monkeypatch.setattr(stepper, "advance", interrupted)
     with pytest.raises(KeyboardInterrupt):
         solve_dmft(MODEL, **keywords, checkpoint=tmp_path / "run.npz")
     resumed = solve_dmft(MODEL, **keywords, checkpoint=tmp_path / "run.npz")

@@ -100,6 +100,7 @@ class Mesher:
     order: Order
     zone_per_step: float
     self_similar: bool
+    ringing: float = 0.0  # the lag up to which the fields oscillate; the zone must cover it
 
     most_splits: ClassVar[int] = 5
 
@@ -148,7 +149,7 @@ class Mesher:
         return np.insert(cells, np.flatnonzero(chosen) + 1, outer)
 
     def _wanted_zone(self, step: float) -> float:
-        return max(self.zone_per_step * step, NARROWEST_ZONE * self.past.micro)
+        return max(self.zone_per_step * step, NARROWEST_ZONE * self.past.micro, self.ringing)
 
     def _half(self, cells: Cells) -> FloatArray:
         return np.asarray(fraction(cells["bend"], 0.5))
