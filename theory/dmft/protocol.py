@@ -75,6 +75,11 @@ class Protocol:
         """Whether some schedule is the user's, and so could do anything between two probes."""
         return any(callable(x) and not isinstance(x, _Annealing) for x in (self.temperature, *self.weights.values()))
 
+    @property
+    def finest(self) -> float:
+        """The shortest time scale that is not the model's own."""
+        return min(self.mass or math.inf, self.persistence if self.batch_fraction < 1 else math.inf)
+
     def batch_factor(self, lag: FloatArray) -> FloatArray | float:
         """K = 1 + (1/b − 1) exp(−lag/persistence)."""
         return 1 + (1 / self.batch_fraction - 1) * np.exp(-lag / self.persistence) if self.batch_fraction < 1 else 1.0

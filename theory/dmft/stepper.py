@@ -13,9 +13,10 @@ from theory.dmft.checkpoint import Checkpoint, Stored
 from theory.dmft.collocation import mesh
 from theory.dmft.collocation.lattice import LatticeMesher
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
-from theory.dmft.collocation.plane import CAUSAL, values_at
+from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
 from theory.dmft.history import History
-from theory.dmft.protocol import NUDGE, Probes
+from theory.dmft.protocol import NUDGE, Probes, Protocol
+from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
 from theory.runtime.jobs.progress import reporting
 from theory.runtime.jobs.threads import one_thread
@@ -63,15 +64,16 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     noise = past.noise.max(initial=fresh_noise)
     even_step = _self_similar_step(past, t_max) if fresh_noise and order.quiet and not past.plane.grain else 0.0
     shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
-    order, constant = order.loosened(noise), problem.probes.protocol.constant
+    order, protocol = order.loosened(noise), problem.probes.protocol
     least = past.plane.grain * order.time_nodes  # on a lattice so short a strip is exact
     mesher = (LatticeMesher if least else mesh.Mesher)(
         past=past.pasts[0],
-        last_row=partial(overlap.last_row, past, constant=constant),
+        last_row=partial(_last_row, past, protocol),
         order=order,
         zone_per_step=past.zone_per_step,
         self_similar=bool(even_step),
-        ringing=RINGING * problem.probes.protocol.mass,
+        finest=protocol.finest,
+        ringing=RINGING * protocol.mass,
     )
     h = min(even_step or past.next_step, mesher.longest_step())
     if problem.sign:
@@ -103,13 +105,25 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
             trend = np.clip(full_step / (past.full_step or full_step), 0.4, 1.0) if in_time > 0.1 else 1.0
             proposal = min(full_step * trend, step * most_growth)
             done = replace(
-                overlap.followed(attempt.history, order.cell_tol, constant=constant),
+                overlap.followed(attempt.history, order.cell_tol, constant=protocol.constant),
                 next_step=max(proposal, h) if step < h and in_time < 1 else proposal,  # if only a stop cut it short
                 full_step=full_step,
                 zone_per_step=mesher.next_zone(cells, step, inner, outer),
             )
             return _restarted(done) if at_break else done
     raise SolverError("no step meets the tolerance; try a larger tol, and declare any jumps as breakpoints")
+
+
+def _last_row(
+    past: History, protocol: Protocol, cells: Cells, lag: FloatArray, then: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """What the cells must resolve, with its weights. The batches' factor may be rougher than what it does to C."""
+    rows, weights = overlap.last_row(past, cells, lag, then, constant=protocol.constant)
+    if np.ndim(factor := protocol.batch_factor(lag)):
+        return np.insert(rows, 0, factor, axis=0), np.insert(
+            weights, 0, np.minimum(cells["width"] / past.micro, 1), axis=0
+        )
+    return rows, weights
 
 
 def _self_similar_step(past: History, t_max: float) -> float:

@@ -7,6 +7,7 @@ long run the sheared cells reach down to short lags and grow with the age, so th
 last.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,6 +101,7 @@ class Mesher:
     order: Order
     zone_per_step: float
     self_similar: bool
+    finest: float = math.inf  # a lag on which they change, if that is shorter than the shortest time scale
     ringing: float = 0.0  # the lag up to which the fields oscillate; the zone must cover it
 
     most_splits: ClassVar[int] = 5
@@ -189,12 +191,12 @@ class Mesher:
 
     def _fixed_lags(self, zone: float) -> FloatArray:
         """The edges that keep their lag: the old ones, and then regular ones, up to the middle of the zone."""
-        micro, lags = self.past.micro, np.zeros(1)
+        micro, lags = min(self.past.micro, self.finest), np.zeros(1)
         if zone:
             lags = self.past.plane.last_cells["lag"][self.past.plane.last_cells["speed"] == FIXED_LAG]
         regular = micro * np.expm1(LAG_WIDTH * np.arange(np.log1p(zone / micro) // LAG_WIDTH + 1))
         lags = np.append(lags, regular[regular > 1.001 * lags[-1]])  # the last old one again, but for rounding
-        limit = min(zone / 2, SIMILAR_FROM * micro) if self.self_similar else zone / 2
+        limit = min(zone / 2, SIMILAR_FROM * self.past.micro) if self.self_similar else zone / 2
         return lags[lags <= limit]
 
     def _sheared_places(self, ends: FloatArray, zone: float) -> FloatArray:
@@ -207,7 +209,7 @@ class Mesher:
         return np.asarray(ends[:, :1] + np.diff(ends) * np.arange(1, count) / count)
 
     def _zone_cells(self, zone: float, step: float) -> Cells:
-        micro, fixed = self.past.micro, self._fixed_lags(zone)
+        micro, fixed = min(self.past.micro, self.finest), self._fixed_lags(zone)
         # The age counts from the latest event that the zone can have left behind: lag + age = reach.
         reach = zone / (1 - self._release) + 2 * micro + np.array([[0], [step]])
         span = np.array([[fixed[-1], zone], [fixed[-1], zone + step]]) + micro
