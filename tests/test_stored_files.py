@@ -21,8 +21,7 @@ STORED = {
     phase_diagrams: "diagram",
 }
 FILES = [(package, name) for package, names in STORED.items() for name in names.split()]
-FILES += [(theory, "../format_2/equilibrium")]
-FILES += [(theory, "../format_2/typical_points")]
+FILES += [(theory, f"../format_2/{name}") for name in ("equilibrium", "typical_points", "long_run", "inertia")]
 
 
 def assert_holds(opened, stored, arrays, stored_arrays):

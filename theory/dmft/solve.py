@@ -20,6 +20,8 @@ from theory.runtime import checks
 from theory.runtime.io import files
 
 MIN_SPAN, MAX_SPAN = 1e-100, 1e12  # t_max over the shortest time scale
+BRIEFEST, HEAVIEST = 1e-8, 200.0  # a mass or a persistence, over that time scale
+MOST_RINGING = 150.0  # t_max/√(M τ₀) of a heavier mass, to which the nodes in a row are proportional
 STIFF, SLOW = 0.01, 0.5  # between these shortest time scales, errors of μ and of the energy are absolute
 
 
@@ -59,7 +61,7 @@ def solve_dmft(
     tol : float, default 1e-6
         From 1e-10 to 1e-2. m, μ, the energy, C and R come out within 10 tol, and usually within tol.
     mass : float, default 0
-        M in M ẍ + ẋ = f − μx + noise, which starts at rest: the heavy ball in continuous time.
+        M in M ẍ + ẋ = f − μx + noise, which starts at rest: the heavy ball in continuous time. Up to 200 τ₀.
     batch_fraction : float, default 1
         The share b of the data that the force sees at any time, from 1e-4 to 1.
     persistence : float, optional
@@ -128,15 +130,17 @@ def prepare(
     if field and infinitesimal:
         raise ValueError("infinitesimal must be False in a field, which makes the overlap finite.")
     controls = Protocol.checked(model, **protocol)
-    if controls.start_beta and (m0 or infinitesimal):
-        raise ValueError("start_temperature needs m0 = 0: the equilibrium that it starts from has no overlap.")
+    if controls.start_beta and (m0 or infinitesimal or field):
+        raise ValueError("start_temperature needs m0 = 0 and no field: its equilibrium has no overlap.")
     if m0 and infinitesimal:
         raise ValueError(f"m0 must be 0 for an infinitesimal overlap, not {m0:g}.")
     micro = shortest_time(model, controls, bool(m0 or field), t_max)
     checks.number("t_max", t_max, least=MIN_SPAN * micro, most=MAX_SPAN * micro)
+    _check_time_scales(controls, micro, t_max)
     order = choose_order(tol, t_max / micro, extra_order)
     log_m0 = math.log(abs(m0)) if m0 else 0.0 if infinitesimal else NO_OVERLAP if field else None
     history = History.at_start(order, micro, log_m0, 1 + len(controls.weights))
+    history = replace(history, next_step=min(micro, controls.finest))
     if field or controls.mass:
         first = np.array([[float(np.sign(m0)) or float(infinitesimal), 0.0], [0.0, 0.0]])
         motion = Motion.at_start(order, diagonals(controls.mass)[:1] + diagonals(controls.mass), first)
@@ -157,6 +161,17 @@ def prepare(
         order=order,
         history=history,
     )
+
+
+def _check_time_scales(protocol: Protocol, micro: float, t_max: float) -> None:
+    if protocol.finest < BRIEFEST * micro:
+        name = "mass" if protocol.finest == protocol.mass else "persistence"
+        raise ValueError(f"{name} must be at least {BRIEFEST * micro:.2g} for this model; below that it has no effect.")
+    if protocol.mass > HEAVIEST * micro and t_max > (longest := MOST_RINGING * math.sqrt(protocol.mass * micro)):
+        raise ValueError(
+            f"mass must be at most {HEAVIEST * micro:.3g} for this model, or t_max at most {longest:.3g}: a heavier "
+            "ball rings too often to follow."
+        )
 
 
 def _problem(model: Model, protocol: Protocol, history: History, m0: float, t_max: float) -> Problem:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,8 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
     order, protocol = order.loosened(noise), problem.probes.protocol
     least = past.plane.grain * order.time_nodes  # on a lattice so short a strip is exact
-    mesher = (LatticeMesher if least else mesh.Mesher)(
+    kind: Any = partial(LatticeMesher, rough_steps=protocol.breakpoints) if least else mesh.Mesher
+    mesher = kind(
         past=past.pasts[0],
         last_row=partial(_last_row, past, protocol),
         order=order,

@@ -13,12 +13,14 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from theory.dmft.solution import Solution
+from theory.measure.stepped import Stepped, settling_lag
 from theory.runtime.checks import FloatArray
 
 PER_DECADE = 12  # times at which the lag is found
 TWO_SPIN_LAG, EDGE_LAG = 0.4, 0.43  # τ/t at the minimum of σ: in the 2-spin glass, and near the edge of a paramagnet
 SIGMA, SIGMA_2, SIGMA_3 = ((n, 0, 0) for n in range(1, 4))  # powers of σ, τ₀/τ and τ/t
 SHORT, SIGMA_SHORT, SHORT_OVER_SIGMA, SIGMA_2_LONG = (0, 1, 0), (1, 1, 0), (-1, 1, 0), (2, 0, 1)
+type Run = Solution | Stepped
 type Terms = tuple[tuple[int, int, int], ...]
 
 
@@ -43,11 +45,13 @@ class FastResponse(NamedTuple):
     chi: float
     error: float  # relative; infinite if the run has neither reached equilibrium nor settled into aging
     paramagnet: bool
+    T_chi: float  # 1 − q, the share of the correlation that the fast relaxation takes away
 
 
-def knee(run: Solution, t: float, slope: float = 0.0) -> tuple[float, float]:
+def knee(run: Run, t: float, slope: float = 0.0) -> tuple[float, float]:
     """τ and σ where d ln σ/d ln τ last rises through ``slope`` before σ's first minimum; NaN if it does not."""
-    log_lag = np.arange(math.log(run.history.micro), math.log(0.9 * t), 0.05)
+    first = max(run.history.micro, settling_lag(run.run.optimizer) if isinstance(run, Stepped) else 0)
+    log_lag = np.arange(math.log(first), math.log(0.9 * t), 0.05)
     sigma = np.exp(log_lag) * run.R(t, t - np.exp(log_lag))
     minima = np.flatnonzero((sigma[1:-1] < sigma[:-2]) & (sigma[1:-1] <= sigma[2:])) + 1
     if not minima.size or sigma[: minima[0] + 9].min() <= 0:
@@ -64,18 +68,21 @@ def knee(run: Solution, t: float, slope: float = 0.0) -> tuple[float, float]:
     return min(math.exp(at), t), math.exp(curve(at))
 
 
-def fast_response(run: Solution, rough: bool = False) -> FastResponse:
+def fast_response(run: Run, rough: bool = False) -> FastResponse:
     """χ at the end of a run. A rough estimate suits a short run, and has no error bar."""
     end = float(run.t[-1])
+    temperature = float(run.temperature_at(end))
     if abs(run.C(end, end / 2)) < 10 * run.tol:
-        return FastResponse(float(run.chi(end, 0.0)), 10 * run.tol, True)
+        chi = float(run.chi(end, 0.0))
+        return FastResponse(chi, 10 * run.tol, True, temperature * chi)
     if not rough and _is_aging(run):
         lag, sigma = knee(run, end)
-        temperature = float(run.temperature_at(end))
         chi, spread = _extrapolated(run, EDGE if lag > EDGE_LAG * end else FINE if temperature else COLD)
         if spread < math.inf:
-            return FastResponse(chi, spread + _allowance(temperature * chi, sigma / chi, lag / end), False)
-    return FastResponse(_extrapolated(run, ROUGH)[0], math.inf, False)
+            error = spread + _allowance(temperature * chi, sigma / chi, lag / end)
+            return FastResponse(chi, error, False, temperature * chi)
+    chi = _extrapolated(run, ROUGH)[0]
+    return FastResponse(chi, math.inf, False, temperature * chi)
 
 
 def _allowance(T_chi: float, sigma_over_chi: float, lag_over_t: float) -> float:
@@ -87,7 +94,7 @@ def _allowance(T_chi: float, sigma_over_chi: float, lag_over_t: float) -> float:
     return float(1e-4 + 2e-4 * T_chi**4 + sigma_over_chi * min(lag_over_t, TWO_SPIN_LAG) ** 2)
 
 
-def _extrapolated(run: Solution, recipe: Recipe) -> tuple[float, float]:
+def _extrapolated(run: Run, recipe: Recipe) -> tuple[float, float]:
     """χ, and its largest relative change among the refits. That is infinite if the run gives nothing to fit."""
     t = run.t[-1] * 10 ** (-np.arange(recipe.decades * PER_DECADE + 1) / PER_DECADE)
     lag, sigma = np.array([knee(run, time, recipe.slope) for time in t]).T
@@ -103,7 +110,7 @@ def _intercept(small: FloatArray, X: FloatArray, terms: Terms) -> float:
     return float(np.linalg.lstsq((small[:, None] ** np.array([(0, 0, 0), *terms])).prod(axis=2), X)[0][0])
 
 
-def _is_aging(run: Solution) -> bool:
+def _is_aging(run: Run) -> bool:
     """Just above the dynamical temperature a run has a knee too, but it stops moving, and the slow part obeys the
     fluctuation-dissipation theorem."""
     t = float(run.t[-1])

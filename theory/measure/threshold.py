@@ -5,13 +5,19 @@ response of the fast relaxation. Runs at m₀ = 0 give χ, and the threshold is 
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from theory.dmft.discrete.long import suits_strips
+from theory.dmft.discrete.solution import LongSolution
+from theory.dmft.discrete.solve import MOST_FALLBACK, solve_discrete
 from theory.dmft.solution import Solution
 from theory.dmft.solve import solve_dmft, time_scale
 from theory.measure.fast_response import FastResponse, fast_response
+from theory.measure.stepped import Stepped, settling_lag
 from theory.model import SpikedMatrixTensor, tensor_order
+from theory.optimizer import Optimizer, checked_optimizer
 from theory.runtime import checks
 from theory.runtime.errors import SolverError
 from theory.runtime.io import files
@@ -20,6 +26,8 @@ from theory.runtime.jobs.workers import Workers
 
 ROUGH, FINE, LONG = 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's shortest time scale
 MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
+RETREAT, MAX_RETREATS = 0.25, 12  # in ln λ, from a start at which the step of an optimizer is too long
+SETTLED = 250.0  # settling lags of an optimizer in a rough run; the knee of its response then lies beyond one
 HALF_GAP = 2e-3  # in ln λ, between the two fine runs of a pair
 NEAREST, FARTHEST = 0.01, 0.12  # likewise, between two rough runs that give a slope
 SLOPE_ERROR = 0.04  # relative, of that slope
@@ -40,13 +48,13 @@ class Threshold(Result):
 
     Attributes
     ----------
-    p, deltap, temperature
+    p, deltap, temperature, optimizer
         Where it was measured.
     snr : float
         The 1/Δ₂ above which a small overlap grows exponentially.
     error : float
         Its error bar. That is systematic, since the runs hold no randomness.
-    runs : tuple of Solution
+    runs : tuple of Solution or of LongSolution
         The runs that it took.
 
     Examples
@@ -62,7 +70,8 @@ class Threshold(Result):
     temperature: float
     snr: float
     error: float
-    runs: tuple[Solution, ...] = field(repr=False)
+    runs: tuple[Solution | LongSolution, ...] = field(repr=False)
+    optimizer: Optimizer | None = None
 
 
 class _Point(NamedTuple):
@@ -83,33 +92,49 @@ class _Search:
     p: int
     deltap: float
     temperature: float
+    optimizer: Optimizer | None
     workers: Workers
-    runs: list[Solution] = field(default_factory=list)
+    runs: list[Solution | LongSolution] = field(default_factory=list)
     seen: list[_Point] = field(default_factory=list)
 
     def decline(self, reason: str) -> Declined:
-        where = f"p = {self.p}, deltap = {self.deltap:.6g}, temperature = {self.temperature:.6g}"
+        where = f"p = {self.p}, deltap = {self.deltap:.6g}, {self.optimizer or f'temperature = {self.temperature:.6g}'}"
         return Declined(f"The threshold at {where} cannot be measured reliably: {reason}.")
 
     def points(self, length: float, *log_snrs: float) -> list[_Point]:
         models = [SpikedMatrixTensor.from_snr(self.p, snr=math.exp(x), deltap=self.deltap) for x in log_snrs]
-        settings = {"temperature": self.temperature, "tol": 1e-5 if length == ROUGH else 1e-6}
-        tasks = [
-            {"model": model, "t_max": length * time_scale(model.Q_terms, {}, self.temperature), **settings}
-            for model in models
-        ]
-        runs = [outcome.unwrap() for outcome in self.workers.map(solve_dmft, tasks, label="DMFT runs")]
+        tasks = [{"model": x, "tol": 1e-5 if length == ROUGH else 1e-6, **self.settings(x, length)} for x in models]
+        outcomes = self.workers.map(solve_discrete if self.optimizer else solve_dmft, tasks, label="DMFT runs")
+        runs = [outcome.unwrap() for outcome in outcomes]
         self.runs += runs
-        self.seen += [_Point(x, fast_response(run, length == ROUGH)) for x, run in zip(log_snrs, runs, strict=True)]
+        for log_snr, run in zip(log_snrs, runs, strict=True):
+            self.seen.append(_Point(log_snr, fast_response(Stepped(run) if self.optimizer else run, length == ROUGH)))
         return self.seen[-len(runs) :]
 
+    def settings(self, model: SpikedMatrixTensor, length: float) -> dict[str, Any]:
+        t_max, optimizer = length * time_scale(model.Q_terms, {}, self.temperature), self.optimizer
+        if optimizer is None:
+            return {"temperature": self.temperature, "t_max": t_max}
+        steps = t_max * (1 - optimizer.inertia(0)[0]) / optimizer.times(1)[1]
+        least = max(SETTLED * settling_lag(optimizer) * math.sqrt(length / ROUGH), MOST_FALLBACK + 1)
+        return {"optimizer": optimizer, "steps": round(max(steps, least))}
+
+    def start(self) -> _Point:
+        """At a λ so large that the matrix outweighs everything else, or the largest found at which a step is stable."""
+        highest = math.log(4 * (1 + self.temperature) + self.p / self.deltap)
+        for n in range(MAX_RETREATS if self.optimizer else 0):
+            with suppress(SolverError):
+                (point,) = self.points(ROUGH, highest - n * RETREAT)
+                return point
+        return self.points(ROUGH, highest)[0]
+
     def descend(self) -> float:
-        """A rough ln λ of the highest zero, from a start at which the matrix outweighs everything else.
+        """A rough ln λ of the highest zero.
 
         χ falls as λ rises, so no zero lies between λ and 1/χ. Secant steps go further, and are taken back if they
         land on another branch, since they may then have passed over a window without growth.
         """
-        (last,), slope = self.points(ROUGH, math.log(4 * (1 + self.temperature) + self.p / self.deltap)), 1.0
+        last, slope = self.start(), 1.0
         while len(self.runs) < MAX_ROUGH_RUNS:
             (new,) = self.points(ROUGH, last.log_snr - last.gain / slope)
             secant = new.slope_from(last)
@@ -132,7 +157,7 @@ class _Search:
             self.points(ROUGH, self.seen[-1].log_snr + 2 * NEAREST)
         rough = self.seen[-2:]
         (fine,) = self.points(FINE, guess)
-        deep = all(not x.response.paramagnet and self.temperature * x.response.chi < DEEP for x in (*rough, fine))
+        deep = all(not x.response.paramagnet and x.response.T_chi < DEEP for x in (*rough, fine))
         return fine, deep * rough[1].slope_from(rough[0])
 
     def by_pairs(self, guess: float) -> tuple[float, float, float]:
@@ -167,7 +192,7 @@ class _Search:
             guess, error = guess + shift, fine.response.error / slope + SLOPE_ERROR * abs(shift)
         else:
             guess, slope, error = self.by_pairs(guess - fine.gain / slope if slope > 0.3 else guess)
-        shallow = self.temperature * self.seen[-1].response.chi > 0.9
+        shallow = self.seen[-1].response.T_chi > 0.9
         if error > AIM:
             guess, slope, error = self.by_long_runs(guess, slope)
         elif shallow:  # χ has a kink at the edge of a paramagnet, and a pair may lie across it
@@ -190,11 +215,25 @@ class _Search:
                     raise self.decline(f"it is not clear that the overlap grows at snr = {math.exp(point.log_snr):.4g}")
 
 
+def _bath(temperature: float, optimizer: Any) -> float:
+    if optimizer is None:
+        return temperature
+    if checked_optimizer(optimizer).scheduled or not suits_strips(optimizer, 1):
+        raise ValueError(
+            "optimizer must be the same at every step to have a threshold measured: without a schedule, the momentum "
+            "t/(t+3), and cyclic or reshuffled batches."
+        )
+    if temperature:
+        raise ValueError("temperature must be left out with an optimizer, which has its own.")
+    return float(optimizer.temperature)
+
+
 def measure_threshold(
     p: int,
     deltap: float,
     *,
     temperature: float = 0.0,
+    optimizer: Optimizer | None = None,
     n_jobs: int = 1,
     store: files.PathLike | None = None,
     progress: bool = False,
@@ -212,6 +251,8 @@ def measure_threshold(
         The noise Δₚ of the tensor; ``inf`` switches it off.
     temperature : float, default 0
         Of the Langevin dynamics; 0 is gradient flow.
+    optimizer : Optimizer, optional
+        In place of that dynamics. It must suit long runs of `solve_discrete`, and have no schedule.
     n_jobs : int, default 1
         Worker processes; −1 is every core.
     store : str or path, optional
@@ -239,7 +280,8 @@ def measure_threshold(
     search = _Search(
         tensor_order(p),
         checks.number("deltap", deltap, above=0, infinite=True),
-        checks.number("temperature", temperature, least=0),
+        _bath(checks.number("temperature", temperature, least=0), optimizer),
+        optimizer,
         Workers(n_jobs=n_jobs, store=store, progress=progress),
     )
     log_snr, error = search.refine(search.descend())
@@ -255,4 +297,5 @@ def measure_threshold(
         snr=snr,
         error=snr * error,
         runs=tuple(search.runs),
+        optimizer=optimizer,
     )

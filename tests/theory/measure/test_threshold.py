@@ -58,3 +58,19 @@ def test_a_measurement_resumes_and_saves(tmp_path):
 def test_bad_arguments_are_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must"):
         measure_threshold(**{"p": 3, "deltap": 1.0} | {name: value})
+
+
+def test_the_threshold_of_an_optimizer_is_measured_from_its_long_runs():
+    optimizer = theory.Optimizer(0.1, batches=theory.Batches("fresh", fraction=0.25))
+    measured = measure_threshold(3, 1.0, optimizer=optimizer)
+    assert abs(measured.snr - 1.826698) < measured.error < 1e-3 * measured.snr  # from the stationary state, by FFT
+    assert {run.optimizer for run in measured.runs} == {measured.optimizer}
+
+
+@pytest.mark.parametrize(
+    ("keywords", "temperature"),
+    [({"batches": theory.Batches("cyclic")}, 0), ({"momentum": "t/(t+3)"}, 0), ({"step": abs}, 0), ({}, 1)],
+)
+def test_an_optimizer_without_one_steady_state_is_refused(keywords, temperature):
+    with pytest.raises(ValueError, match="^temperature must" if temperature else "^optimizer must"):
+        measure_threshold(3, 1.0, temperature=temperature, optimizer=theory.Optimizer(**keywords))

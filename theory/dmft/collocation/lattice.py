@@ -6,7 +6,7 @@ in a cell, so that splitting ends in cells that are exact.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, override
 
 import numpy as np
@@ -24,7 +24,14 @@ OVERLAP = 0.6  # the most that it may cover of the time before the zone, so that
 
 @dataclass(frozen=True, kw_only=True)
 class LatticeMesher(Mesher):
+    rough_steps: FloatArray  # of the schedule, in order
+    step: float = 0.0  # of the strip that is being laid out
+
     most_splits: ClassVar[int] = 20
+
+    @override
+    def cells(self, step: float) -> Cells:
+        return Mesher.cells(replace(self, step=step), step)
 
     @property
     def _unit(self) -> int:
@@ -64,9 +71,10 @@ class LatticeMesher(Mesher):
 
     @override
     def _roughness(self, cells: Cells) -> FloatArray:
-        """Only an exact cell may hold nodes that lie before the start."""
-        too_long = (cells["width"] > self._unit) & (cells["lag"] + cells["width"] > self.start)
-        return np.where(too_long, np.inf, super()._roughness(cells))
+        """Only an exact cell may reach before the start, or hold a rough step, whose spike its nodes could miss."""
+        earliest, latest = cells["past"] - cells["width"], cells["past"] + (1 - cells["speed"]) * self.step
+        hit = (earliest < 0) | np.diff(np.searchsorted(self.rough_steps, [earliest, latest]), axis=0)[0].astype(bool)
+        return np.where(hit & (cells["width"] > self._unit), np.inf, super()._roughness(cells))
 
     @override
     def _between(self, near: FloatArray, far: FloatArray) -> Cells:

@@ -88,6 +88,7 @@ class Strip:
         self.cells, self.micro, self.diagonal, self.pool = cells, past.micro, past.diagonal, pool
         in_zone, grain = cells["speed"] < FIXED_PAST, float(plane.grain)
         self.zone = int(in_zone.sum()) * in_cell.nodes.size  # the nodes that move in t′
+        self.is_exact = bool(grain and dt[-1] == times)
         self.t = past.plane.end + dt
         lag, then = np.column_stack([np.full(times, grain), at.lag]), np.column_stack([self.t - grain, at.past])
         self.rows = Rows(dt, lag, then, grain * cells["width"][in_zone].sum())

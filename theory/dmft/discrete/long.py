@@ -22,7 +22,7 @@ from theory.runtime.errors import SolverError
 from theory.runtime.io import files
 from theory.step_check import load, spin_curvatures, stiffest
 
-ROUGH = 1e-4  # a sixth difference of a schedule, over its size, that only exact strips can follow
+ROUGH = 1e-5  # a sixth difference of a schedule, over its size, that only exact strips can follow
 MOST_ROUGH = 1000  # steps; exact strips cost more than the exact recursion does for so few
 CHECKED_START = 200  # steps whose stability the exact recursion tests
 
@@ -33,8 +33,7 @@ def suits_strips(optimizer: Optimizer, steps: int) -> bool:
         optimizer.batches and optimizer.batches.kind in ("cyclic", "reshuffled")
     ):
         return False
-    table = _controls(optimizer, steps)
-    return bool((abs(np.diff(table, 6)) > ROUGH * table.max(axis=1, keepdims=True)).any(axis=0).sum() <= MOST_ROUGH)
+    return _rough_steps(_controls(optimizer, steps)).size <= MOST_ROUGH
 
 
 def on_strips(
@@ -90,6 +89,10 @@ def _controls(optimizer: Optimizer, steps: int) -> FloatArray:
     return np.array([at_each_step(getattr(optimizer, name), steps if optimizer.scheduled else 1) for name in CONTROLS])
 
 
+def _rough_steps(table: FloatArray) -> FloatArray:
+    return np.flatnonzero((abs(np.diff(table, 6)) > ROUGH * table.max(axis=1, keepdims=True)).any(axis=0)) + 3.0
+
+
 def _prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: float) -> tuple[Problem, LongSolution]:
     temperature, step, momentum = table = _controls(optimizer, steps)
     planted = bool(m0 or 1 in model.P_terms)
@@ -104,7 +107,7 @@ def _prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: flo
     protocol = Steps(
         temperature=0.0,
         weights={},
-        breakpoints=np.empty(0),
+        breakpoints=_rough_steps(table[1:]),
         vouched=True,
         start_beta=0.0,
         optimizer=optimizer,

@@ -29,7 +29,9 @@ def at_each_step(setting: Any, steps: int) -> FloatArray:
     return np.asarray(setting.values[:steps]) if callable(setting) else np.broadcast_to(setting, steps)
 
 
-class _Steps(Result):
+class _Steps:
+    """What both results share."""
+
     model: Model
     optimizer: Optimizer
     t: Any
@@ -67,7 +69,7 @@ class _Steps(Result):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class DiscreteSolution(_Steps):
+class DiscreteSolution(_Steps, Result):
     """An optimizer's run at N = ∞, over the steps 0 to n. `solve_discrete` returns it.
 
     Attributes
@@ -147,7 +149,7 @@ class Table(NDArrayOperatorsMixin):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class LongSolution(_Steps):
+class LongSolution(_Steps, Result):
     """A long run of `solve_discrete`. It has the attributes of `DiscreteSolution`, which it reads off polynomials.
 
     ``C`` and ``chi`` are tables: ``C[t, s]``, ``C[-1]`` or ``C[::1000, ::1000]`` give arrays, and ``C[:]`` the whole.

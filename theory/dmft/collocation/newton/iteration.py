@@ -8,6 +8,7 @@ from theory.runtime.checks import FloatArray
 
 MAX_STEPS = 10
 DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
+LARGEST_MOVE = 0.5  # of a row in an exact strip
 REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
 
 
@@ -20,7 +21,7 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     of_fields = np.repeat(weights.swapaxes(0, 1), strip.plane.in_cell.nodes.size)
     weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
     sweep, previous = None, np.inf
-    for step in range(MAX_STEPS):
+    for step in range(MAX_STEPS * (4 if strip.is_exact else 1)):
         residual = linear.update()
         if not np.isfinite(residual).all():
             return False
@@ -29,10 +30,14 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
         forcing = _forcing(previous, strip.stiffness)
         change, _ = gmres(sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
         size = float(abs(change * weight).max())
-        if not size < DIVERGED + abs(strip.z[-1] - strip.z_start):
+        if not size < (np.inf if strip.is_exact else DIVERGED + abs(strip.z[-1] - strip.z_start)):
             return False
         fields, border = np.split(change, [of_fields.size])
-        linear.correct(fields.reshape(strip.t.size, 2, -1).swapaxes(0, 1), border.reshape(-1, strip.t.size))
+        fields, border = fields.reshape(strip.t.size, 2, -1).swapaxes(0, 1), border.reshape(-1, strip.t.size)
+        if strip.is_exact:  # no shorter strip can be tried; but its rows settle in turn, if the later ones wait
+            share = 1 / np.maximum(np.maximum.accumulate(abs(fields).max(axis=(0, 2))) / LARGEST_MOVE, 1)
+            fields, border = fields * share[:, None], border * share
+        linear.correct(fields, border)
         if size < tol or (step and size * max(size / previous, forcing) < tol):  # the latter estimates the next one
             return True
         if size >= REFACTOR:
