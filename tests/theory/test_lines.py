@@ -138,3 +138,9 @@ def test_a_temperature_that_would_be_ignored_is_refused(line):
 def test_gradient_flow_is_cold_and_langevin_is_bayesian_unless_told():
     assert critical_snr("gradient_flow", 3, 1.0, temperature=0) == 2
     assert critical_snr("langevin", 3, 1.0) == pytest.approx(math.sqrt(2))
+
+
+def test_the_langevin_line_keeps_its_branch_at_the_highest_order():
+    """On it q = 1 − T/λ is marginal. The rounding of q^999 must not hide that it is the plateau."""
+    snr = critical_snr("langevin", 1000, 0.01, temperature=0.1)
+    assert snr * (snr - 1) == pytest.approx(99900 * (1 - 0.1 / snr) ** 998)

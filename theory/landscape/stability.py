@@ -42,7 +42,8 @@ def _marginal_points(p: int, b: float, temperature: float) -> list[float]:
     def is_plateau(snr: float) -> bool:
         model = _model(p, b, snr)
         lowest = potential(model, temperature, plateau_gap(model, temperature))
-        return potential(model, temperature, temperature / snr) <= lowest + 1e-14 * (temperature * snr + snr + b)
+        rounding = 1e-14 * (temperature * snr + snr + p * b)  # q^(p−1) has p times that of q
+        return potential(model, temperature, temperature / snr) <= lowest + rounding
 
     # The balance is monotonic between the folds of (★), which solve 2λ² − (1 + pT)λ + (p − 1)T = 0.
     middle = (1 + p * temperature) / 4
