@@ -1,5 +1,7 @@
 """The analytic boundaries of the spiked matrix-tensor model, by name."""
 
+import math
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,8 +13,12 @@ from theory.amp import boundaries
 from theory.equilibrium.likelihood import maximum_likelihood
 from theory.landscape import stability, trivialization
 from theory.model import tensor_order
+from theory.optimizer import Optimizer
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
+from theory.runtime.errors import SolverError
+lazy from theory.landscape.stationary.line import optimizer_line
+lazy from theory.landscape.stationary.rule import Unsettled, steady_temperature
 
 _FIXED: dict[str, Callable[[int, float], float]] = {
     "amp": lambda p, b: 1.0,  # m ← Q′(m)/(1 + Q′(m)) has the slope λ at m = 0
@@ -35,9 +41,13 @@ MIN_DELTAP = 1e-12
 LINES = (*_FIXED, *THERMAL_LINES)
 
 
-def line_temperature(line: str, temperature: Any) -> float | None:
+def line_temperature(line: str | Optimizer, temperature: Any) -> float | None:
     """That of the line's dynamics, or None if it has none. A temperature that the line would not use is refused."""
     heat = None if temperature is None else checks.number("temperature", temperature, least=0)
+    if isinstance(line, Optimizer):
+        if heat is not None:
+            raise ValueError("temperature must be left out with an optimizer, which has its own.")
+        return steady_temperature(line)
     if checks.choice("line", line, LINES) in THERMAL_LINES:
         return 1.0 if heat is None else heat
     if line == "gradient_flow":
@@ -49,13 +59,32 @@ def line_temperature(line: str, temperature: Any) -> float | None:
     return None
 
 
-def critical_snr(line: str, p: int, deltap: ArrayLike, *, temperature: float | None = None) -> FloatArray:
+def snr_or_cause(optimizer: Optimizer, p: int, deltap: float) -> tuple[float, str]:
+    """A point of an optimizer's line, or NaN and why there is none."""
+    try:
+        return optimizer_line(optimizer, p, deltap), ""
+    except (Unsettled, SolverError) as cause:
+        return math.nan, str(cause)
+
+
+def _of_optimizer(optimizer: Optimizer, p: int, deltap: FloatArray) -> FloatArray:
+    if not deltap.ndim:
+        return np.asarray(optimizer_line(optimizer, p, float(deltap)))[()]
+    points = [snr_or_cause(optimizer, p, delta) for delta in deltap.ravel().tolist()]
+    if causes := [cause for _, cause in points if cause]:
+        warnings.warn(f"{len(causes)} of {len(points)} points are NaN. {causes[0]}", stacklevel=3)
+    return np.reshape([snr for snr, _ in points], deltap.shape)
+
+
+def critical_snr(line: str | Optimizer, p: int, deltap: ArrayLike, *, temperature: float | None = None) -> FloatArray:
     """The signal-to-noise ratio λ = 1/Δ₂ on a line of the spiked model's phase diagram, at N = ∞.
 
     Parameters
     ----------
-    line : str
-        With b = 1/Δₚ, one of
+    line : str or Optimizer
+        An optimizer's line is where it starts to amplify a small overlap exponentially: the highest such zero of
+        λχ = 1, with the χ of `threshold_states`. It is good to 1e-5, or to about 1e-3 where the plateau
+        jumps on it. The named lines are, with b = 1/Δₚ,
 
         - ``amp``: Bayes-optimal AMP leaves m = 0, at λ = 1
         - ``it``: the high overlap becomes the optimal one (information-theoretic threshold)
@@ -80,21 +109,30 @@ def critical_snr(line: str, p: int, deltap: ArrayLike, *, temperature: float | N
     Returns
     -------
     float or ndarray
-        λ in the shape of ``deltap``, and NaN where the line does not exist.
+        λ in the shape of ``deltap``, and NaN where the line does not exist. In an array, so is a point at which
+        an optimizer does not settle or its state cannot be resolved, and a warning gives the cause.
 
     Raises
     ------
     ValueError
-        If an argument is out of range, or the line would not use the temperature.
+        If an argument is out of range, or the line would not use the temperature. Also if an optimizer changes with
+        the step number or has reshuffled batches, or if `threshold_states` refuses it at a single ``deltap``.
+    SolverError
+        If an optimizer's state cannot be resolved at a single ``deltap``.
 
     Examples
     --------
     >>> import theory
     >>> theory.critical_snr("gradient_flow", p=3, deltap=[1.0, 1 / 3])
     array([2., 3.])
+    >>> sgd = theory.Optimizer(0.1, batches=theory.Batches("fresh", fraction=1 / 8))
+    >>> round(float(theory.critical_snr(sgd, p=3, deltap=1.0)), 5)
+    1.55464
     """
     heat = line_temperature(line, temperature)
     p, noise = tensor_order(p), checks.numbers("deltap", deltap, above=0, infinite=True)
     checks.numbers("deltap", noise, least=MIN_DELTAP, infinite=True)
+    if isinstance(line, Optimizer):
+        return _of_optimizer(line, p, noise)
     function = partial(THERMAL_LINES[line], temperature=heat) if line in THERMAL_LINES else _FIXED[line]
     return np.reshape([function(p, 1 / delta) for delta in noise.ravel().tolist()], noise.shape)[()]
