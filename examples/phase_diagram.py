@@ -8,5 +8,5 @@ import phase_diagrams
 
 diagram = phase_diagrams.compute(p=3, dmft="--quick" not in sys.argv, n_jobs=-1, progress=True)
 for name, later in ("amp", ["langevin", "gradient_flow"]), ("langevin", ["gradient_flow"]), ("gradient_flow", []):
-    diagram.plot(without=[*later, "ml_amp", "trivialization"])
+    diagram.plot(without=[*later, "ml_amp", "maximum_likelihood", "trivialization"])
     plt.savefig(f"phase_diagram_{name}.png")

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
+from phase_diagrams.optimizers import KEYS, parsed
 from theory.runtime.errors import SolverError
 from theory.runtime.io import files
 from theory.runtime.io.command import Parser, count
@@ -15,7 +16,8 @@ lazy from theory.runtime.jobs.workers import Workers
 
 EXAMPLES = """examples:
   python -m phase_diagrams --p 3
-  python -m phase_diagrams --p 4 --no-dmft --temperature 1 0.5 --deltap 0.1 2 --out figures"""
+  python -m phase_diagrams --p 4 --no-dmft --temperature 1 0.5 --deltap 0.1 2 --out figures
+  python -m phase_diagrams --optimizer step=0.05,fraction=0.25 --optimizer step=0.02,momentum=0.5,fraction=0.1"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,6 +29,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--p", type=int, default=3, help="order of the tensor (default: 3)")
     parser.add_argument(
         "--temperature", type=float, nargs="+", default=[1.0], metavar="T", help="of the Langevin lines (default: 1)"
+    )
+    parser.add_argument(
+        "--optimizer",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE,...",
+        help=f"add the line of an optimizer; may be repeated. The keys are {', '.join(KEYS)}",
     )
     parser.add_argument("--deltap", type=float, nargs=2, metavar=("LO", "HI"), help="range (default: one that suits p)")
     parser.add_argument("--no-dmft", dest="dmft", action="store_false", help="draw the analytic lines only")
@@ -50,6 +59,7 @@ def _draw(arguments: Namespace) -> None:
         arguments.p,
         arguments.deltap,
         arguments.temperature,
+        [parsed(text) for text in arguments.optimizer],
         arguments.dmft,
         arguments.points,
         arguments.slow_growth,

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from theory.lines import line_temperature
+from theory.lines import THERMAL_LINES, line_temperature
+from theory.optimizer import Optimizer
 from theory.runtime.checks import FloatArray
 
 
@@ -14,13 +15,17 @@ class Curve:
     Attributes
     ----------
     line : str
-        Its name in `theory.critical_snr`.
+        Its name in `theory.critical_snr`, or "optimizer" and that optimizer's settings.
     temperature : float or None
         None for a line that belongs to no dynamics.
     deltap : ndarray
         Δₚ, rising.
     snr : ndarray
         1/Δ₂ there, and NaN where the line does not exist.
+    optimizer : Optimizer or None
+        That whose line it is.
+    notes : tuple of str
+        For an optimizer, one for each Δₚ: why there is no value, or else empty.
 
     Examples
     --------
@@ -34,6 +39,8 @@ class Curve:
     temperature: float | None
     deltap: FloatArray
     snr: FloatArray
+    optimizer: Optimizer | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +50,7 @@ class Point:
     Attributes
     ----------
     line : str
-        "gradient_flow", "langevin" or "slow_growth".
+        "gradient_flow", "langevin", "slow_growth", or the name of an optimizer's line.
     method : str
         "dmft".
     temperature, deltap : float
@@ -56,6 +63,8 @@ class Point:
         "ok", "declined" or "failed".
     note : str
         Why there is no value, or what the error means.
+    optimizer : Optimizer or None
+        That whose threshold it is.
 
     Examples
     --------
@@ -73,6 +82,7 @@ class Point:
     t: float | None = None
     status: str = "ok"
     note: str = ""
+    optimizer: Optimizer | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,13 +129,18 @@ class Diagram:
     points: tuple[Point, ...]
     trials: tuple[Trials, ...]
 
-    def curve(self, line: str, temperature: float | None = None) -> Curve:
+    @property
+    def optimizers(self) -> tuple[Optimizer, ...]:
+        """Those that have a line."""
+        return tuple(curve.optimizer for curve in self.curves if curve.optimizer)
+
+    def curve(self, line: str | Optimizer, temperature: float | None = None) -> Curve:
         """An analytic line.
 
         Parameters
         ----------
-        line : str
-            Its name in `theory.critical_snr`.
+        line : str or Optimizer
+            As in `theory.critical_snr`.
         temperature : float, optional
             Of a Langevin line. Left out, it is the diagram's first.
 
@@ -141,10 +156,11 @@ class Diagram:
         """
         line_temperature(line, temperature)
         for curve in self.curves:
-            if curve.line == line and temperature in (None, curve.temperature):
+            if line in (curve.line, curve.optimizer) and temperature in (None, curve.temperature):
                 return curve
         at = "" if temperature is None else f" at temperature {temperature:g}"
-        raise ValueError(f"The diagram has no line {line!r}{at}; its Langevin lines are at {list(self.temperatures)}.")
+        hint = f"; its Langevin lines are at {list(self.temperatures)}" if line in THERMAL_LINES else ""
+        raise ValueError(f"The diagram has no line {line!r}{at}{hint}.")
 
     def trials_in_words(self) -> str:
         """The size, the start and the times of the runs at finite N.

@@ -1,5 +1,6 @@
 """The figure. Lightness, hatching and dashes carry the meaning, so that it survives grey print."""
 
+import textwrap
 from dataclasses import replace
 from itertools import cycle, product
 from typing import Any
@@ -9,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from phase_diagrams.diagram import Curve, Diagram
+from phase_diagrams.diagram import Curve, Diagram, Point
+from phase_diagrams.optimizers import in_words
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, GREEN, PURPLE, VERMILION
 
@@ -21,12 +23,22 @@ LINES: dict[str, dict[str, Any]] = {
     "gradient_flow": {"label": "gradient flow", "color": BLUE, "lw": 1.7, "dashes": (4, 1.5)},
     "langevin": {"color": VERMILION, "lw": 1.7},
     "ml_amp": {"label": "maximum-likelihood AMP", "color": "#00664A", "lw": 1.1, "dashes": (5, 1.5, 1, 1.5)},
+    "maximum_likelihood": {"label": "maximum likelihood", "color": "#7A1F5C", "lw": 1.3, "dashes": (8, 1.5)},
     "amp": {"label": "AMP", "color": "black", "lw": 1.0},
     "it": {"label": "information-theoretic", "color": "black", "lw": 1.2, "dashes": (3, 1.5)},
     "dynamic_spinodal": {"label": "spinodals", "color": "black", "lw": 1.0, "dashes": (1, 1.5)},
     "algorithmic_spinodal": {"color": "black", "lw": 1.0, "dashes": (1, 1.5)},
 }
 WARM = [(VERMILION, "o"), (PURPLE, "^"), ("#8C510A", "D"), (GREEN, "v")]  # for each temperature in turn
+# For each optimizer in turn: colour, marker and dashes.
+DISCRETE = [
+    ("#B8860B", "p", (1, 0.8)),
+    ("#5E3C99", "h", (3, 0.8, 1, 0.8)),
+    ("#008B8B", "<", (2, 0.8)),
+    ("#B2182B", ">", (5, 0.8, 1, 0.8, 1, 0.8)),
+    ("0.35", "d", (1, 2)),
+]
+LEGEND_WIDTH, LEGEND_HEIGHT = 36, 255  # in characters, and in points of type
 
 
 def draw(diagram: Diagram, ax: Axes, hidden: set[str]) -> Axes:
@@ -35,7 +47,9 @@ def draw(diagram: Diagram, ax: Axes, hidden: set[str]) -> Axes:
         temperatures=() if "langevin" in hidden else diagram.temperatures,
         points=tuple(point for point in diagram.points if point.line not in hidden),
     )
-    top = max(1.25 * np.nanmax([c.snr[0] for c in diagram.curves if c.line in ("gradient_flow", "langevin")]), 2.0)
+    shown = [c for c in diagram.curves if c.optimizer and c.line not in hidden]
+    shown += [c for c in diagram.curves if c.line in ("gradient_flow", "langevin")]
+    top = max(1.25 * max(np.nanmax(c.snr) for c in shown), 2.0)
     top = max([top, *(1.1 * trials.snr for trials in diagram.trials)])
     ax.set(xscale="log", yscale="log", xlim=diagram.deltap, ylim=(BOTTOM, top))
     ax.set(xlabel=r"tensor noise $\Delta_p$", ylabel=r"matrix signal-to-noise ratio $1/\Delta_2$")
@@ -46,14 +60,15 @@ def draw(diagram: Diagram, ax: Axes, hidden: set[str]) -> Axes:
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
     regions = _shade(diagram, ax, top, hidden)
-    entries = _lines(diagram, ax, hidden) + _points(diagram, ax) + _trials(diagram, ax) + regions
+    entries = _lines(diagram, ax, hidden) + _points(diagram, ax) + _optimizers(diagram, ax, hidden)
+    entries += _trials(diagram, ax) + regions
     ax.legend(
         handles=entries,
         loc="upper left",
         bbox_to_anchor=(1.02, 1),
         borderaxespad=0,
         frameon=False,
-        fontsize=8.5,
+        fontsize=min(8.5, LEGEND_HEIGHT / sum(entry.get_label().count("\n") + 1.4 for entry in entries)),
         handlelength=2.8,
     )
     _name_phases(diagram, ax, top)
@@ -132,7 +147,7 @@ def _warm_styles(diagram: Diagram) -> dict[float, tuple[str, str]]:
 
 
 def _lines(diagram: Diagram, ax: Axes, hidden: set[str]) -> list[Any]:
-    drawn = []
+    drawn, held = [], {curve.line for curve in diagram.curves}  # a saved diagram may lack a line
     for line, style in LINES.items():
         if line == "langevin":
             for n, (heat, (colour, _)) in enumerate(_warm_styles(diagram).items()):
@@ -140,33 +155,45 @@ def _lines(diagram: Diagram, ax: Axes, hidden: set[str]) -> list[Any]:
                 drawn += ax.plot(*_broken(diagram.curve(line, heat)), label=f"Langevin, $T = {heat:g}$", **look)
                 for edge in ("langevin_reentrance", "langevin_reentrance_bottom"):
                     ax.plot(*_broken(diagram.curve(edge, heat)), **look)
-        elif line not in hidden and (diagram.curve(line).snr > BOTTOM).any():
+        elif line in held - hidden and (diagram.curve(line).snr > BOTTOM).any():
             artists = ax.plot(*_broken(diagram.curve(line)), **style)
             drawn += artists if "label" in style else []
     return drawn
 
 
 def _points(diagram: Diagram, ax: Axes) -> list[Any]:
-    drawn = []
+    drawn, continuous = [], [x for x in diagram.points if x.status == "ok" and not x.optimizer]
     for slow, (heat, (colour, marker)) in product((False, True), ({0.0: (BLUE, "s")} | _warm_styles(diagram)).items()):
-        points = [x for x in diagram.points if (x.line == "slow_growth", x.temperature, x.status) == (slow, heat, "ok")]
-        if not points:
-            continue
-        deltap, snr, error = np.transpose([(x.deltap, x.snr, x.error) for x in points])
-        look: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 1.5, "elinewidth": 0.8, "zorder": 3}
-        if slow:
-            look |= {"ms": 3.5, "lw": 0.7, "label": f"slow growth at $t = {points[0].t:g}$, $T = {heat:g}$"}
-        else:
-            worst = np.ceil(1e4 * (error / snr).max()) / 100
-            look |= {
-                "ms": 6,
-                "mfc": "white",
-                "mew": 1.2,
-                "ls": "",
-                "label": f"DMFT, $T = {heat:g}$ (error < {worst:g}%)",
-            }
-        drawn.append(ax.errorbar(deltap, snr, error, **look))
+        points = [x for x in continuous if (x.line == "slow_growth", x.temperature) == (slow, heat)]
+        if points and slow:
+            label = f"slow growth at $t = {points[0].t:g}$, $T = {heat:g}$"
+            drawn.append(_bars(ax, points, color=colour, marker=marker, ms=3.5, lw=0.7, label=label))
+        elif points:
+            drawn.append(_measured(ax, points, f"DMFT, $T = {heat:g}$", colour, marker))
     return drawn
+
+
+def _optimizers(diagram: Diagram, ax: Axes, hidden: set[str]) -> list[Any]:
+    drawn = []
+    for optimizer, (colour, marker, dashes) in zip(diagram.optimizers, cycle(DISCRETE), strict=False):
+        if (curve := diagram.curve(optimizer)).line in hidden:
+            continue
+        label = textwrap.fill(", ".join(in_words(optimizer)), LEGEND_WIDTH)
+        drawn += ax.plot(*_broken(curve), color=colour, lw=1.9, dashes=dashes, label=label)
+        if points := [x for x in diagram.points if x.line == curve.line and x.status == "ok"]:
+            drawn.append(_measured(ax, points, "its DMFT", colour, marker))
+    return drawn
+
+
+def _measured(ax: Axes, points: list[Point], name: str, colour: str, marker: str) -> Any:
+    worst = np.ceil(1e4 * max(x.error / x.snr for x in points)) / 100
+    label = f"{name} (error < {worst:g}%)"
+    return _bars(ax, points, color=colour, marker=marker, ms=6, mfc="white", mew=1.2, ls="", label=label)
+
+
+def _bars(ax: Axes, points: list[Point], **look: Any) -> Any:
+    deltap, snr, error = np.transpose([(x.deltap, x.snr, x.error) for x in points])
+    return ax.errorbar(deltap, snr, error, capsize=1.5, elinewidth=0.8, zorder=3, **look)
 
 
 def _trials(diagram: Diagram, ax: Axes) -> list[Any]:

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 lazy from matplotlib.axes import Axes
 
 from phase_diagrams.diagram import Curve, Diagram, Point
-from theory.lines import critical_snr
+from theory.lines import critical_snr, snr_or_cause
+from theory.optimizer import Optimizer
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io import files
@@ -48,14 +50,14 @@ class PhaseDiagram(Diagram, Result):
     2.0
     """
 
-    def plot(self, ax: Axes | None = None, *, without: Sequence[str] = ()) -> Axes:
+    def plot(self, ax: Axes | None = None, *, without: Sequence[str | Optimizer] = ()) -> Axes:
         """Draw the regions, the lines and the measured points.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. Left out, it is a new pyplot figure.
-        without : sequence of str, optional
+        without : sequence of str or Optimizer, optional
             Lines to leave out.
 
         Returns
@@ -68,11 +70,16 @@ class PhaseDiagram(Diagram, Result):
         ValueError
             If ``without`` names a line that the figure never has.
         """
-        hidden = {checks.choice("Each line in without", line, LINES) for line in without}
+        hidden = {
+            self.curve(line).line if isinstance(line, Optimizer) else checks.choice("Each line in without", line, LINES)
+            for line in without
+        }
         return draw(self, ax or new_figure(SIZE).add_subplot(), hidden)
 
     def to_csv(self, path: files.PathLike) -> None:
         """Write a row for each measured or simulated point, and for each point of an analytic line where it exists.
+
+        An optimizer's line keeps its rows where it has no value, with NaN and the cause.
 
         Parameters
         ----------
@@ -93,12 +100,14 @@ class PhaseDiagram(Diagram, Result):
         rows = [vars(point) for point in self.points]
         simulated = {"line": "gradient_flow", "method": "simulation", "temperature": 0.0, "error": 0.0, "note": ""}
         rows += [simulated | vars(trials) for trials in self.trials]
-        analytic = {"method": "analytic", "error": 0.0, "note": ""}
+        analytic = {"method": "analytic", "error": 0.0}
         rows += [
-            analytic | vars(curve) | {"deltap": deltap, "snr": snr}
+            analytic | vars(curve) | {"deltap": deltap, "snr": snr, "note": note}
             for curve in self.curves
-            for deltap, snr in zip(curve.deltap.tolist(), curve.snr.tolist(), strict=True)
-            if not math.isnan(snr)
+            for deltap, snr, note in zip(
+                curve.deltap.tolist(), curve.snr.tolist(), curve.notes or repeat(""), strict=False
+            )
+            if note or not math.isnan(snr)
         ]
         header = ["line", "method", "temperature", "deltap", "snr", "error", "note"]
         header += ["recovered", "m", "N", "m0", "t"] if self.trials else []
@@ -114,11 +123,16 @@ class PhaseDiagram(Diagram, Result):
         return {"p": self.p, "deltap_range": self.deltap, "temperatures": self.temperatures}
 
     def __repr__(self) -> str:
-        if not self.trials:
-            return self._thresholds()
-        rows = [(x.deltap, x.snr, x.t, x.recovered, x.m) for x in self.trials]
-        runs = table(("deltap", "snr", "t", "recovered", "m"), rows)
-        return f"{self._thresholds()}\n\nGradient descent at {self.trials_in_words()}\n{runs}"
+        parts = [self._thresholds()]
+        for curve in self.curves:
+            if (gaps := np.flatnonzero(curve.notes)).size:
+                low, high = curve.deltap[gaps[[0, -1]]]
+                parts.append(f"{curve.line} has gaps from deltap = {low:.3g} to {high:.3g}: {curve.notes[gaps[0]]}")
+        if self.trials:
+            rows = [(x.deltap, x.snr, x.t, x.recovered, x.m) for x in self.trials]
+            runs = table(("deltap", "snr", "t", "recovered", "m"), rows)
+            parts.append(f"Gradient descent at {self.trials_in_words()}\n{runs}")
+        return "\n\n".join(parts)
 
     def _thresholds(self) -> str:
         if not self.points:
@@ -139,4 +153,7 @@ class PhaseDiagram(Diagram, Result):
     def _analytic(self, where: Curve | Point, deltap: Any) -> FloatArray:
         if where.line == "slow_growth":
             return np.array(math.nan)
+        if where.optimizer:
+            points = [snr_or_cause(where.optimizer, self.p, x)[0] for x in np.ravel(deltap).tolist()]
+            return np.reshape(points, np.shape(deltap))
         return critical_snr(where.line, self.p, deltap, temperature=where.temperature)

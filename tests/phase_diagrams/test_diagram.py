@@ -65,6 +65,8 @@ def test_the_figure_shows_each_region_where_it_is(p):
     assert regions_at(low, 1.01 * flow) == {"easy"}
     assert regions_at(low, 1.01 * langevin) == {"easy, but not for gradient flow"}
     assert regions_at(low, 0.99 * langevin) == {"easy, but neither for gradient flow nor for Langevin"}
+    (line,) = (line for line in ax.lines if line.get_label() == "maximum likelihood")
+    np.testing.assert_array_equal(line.get_ydata()[::9], critical_snr("maximum_likelihood", p, line.get_xdata()[::9]))
     assert ("hybrid-hard" in regions_at(low, 1.005)) == (p > 3)
     assert ("re-entrant window of Langevin" in regions_at({3: 0.4, 4: 0.4, 8: 0.1}[p], 1.1)) == (p > 3)
 
@@ -141,6 +143,7 @@ def test_the_tables_hold_the_rows_of_the_csv(tmp_path):
     stored = phase_diagrams.load(Path(__file__).parents[1] / "references" / "format_1" / "diagram.npz")
     declined = Point(line="langevin", temperature=1.0, deltap=0.4, status="declined", note="Δₚ is at the nose.")
     trials = Trials(deltap=1.0, snr=4.0, recovered=1.0, m=0.88, N=10**6, m0=0.004, t=25.2)
+    assert "maximum likelihood" not in [line.get_label() for line in stored.plot(Figure().add_subplot()).lines]
     for diagram in stored, replace(stored, points=(declined,), trials=(trials,)):
         diagram.to_csv(tmp_path / "diagram.csv")
         diagram.to_xarray().to_netcdf(tmp_path / "diagram.nc", engine="scipy")
