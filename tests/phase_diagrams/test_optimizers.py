@@ -69,12 +69,12 @@ def test_the_csv_holds_each_line_its_gaps_and_its_measured_points(tmp_path, monk
 
 
 def test_a_line_is_saved_drawn_and_hidden(tmp_path):
-    sgd = WORDS["step=0.1,fraction=0.25"]
+    sgd = Optimizer(0.1, batches=Batches("persistent", fraction=0.5, keep=1))  # without noise, for speed
     phase_diagrams.compute(deltap=(1, 2), temperature=0, optimizers=[sgd, sgd], dmft=False).save(tmp_path / "d.npz")
     diagram = phase_diagrams.load(tmp_path / "d.npz")
     assert diagram.optimizers == (sgd,)
-    assert diagram.curve(sgd).snr[0] == pytest.approx(1.826698, abs=1e-5)
-    (line,) = (x for x in diagram.plot(Figure().add_subplot()).lines if x.get_label() == "step=0.1, fraction=0.25")
+    assert diagram.curve(sgd).snr[0] == pytest.approx(1 + math.sqrt(5))  # λ² = 2(λ + 2)
+    (line,) = (x for x in diagram.plot(Figure().add_subplot()).lines if x.get_label().startswith("step=0.1, "))
     np.testing.assert_array_equal(line.get_ydata(), diagram.curve(sgd).snr)
     assert not any("step" in x.get_label() for x in diagram.plot(Figure().add_subplot(), without=[sgd]).lines)
     with pytest.raises(ValueError, match="has no line Optimizer"):

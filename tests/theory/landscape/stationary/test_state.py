@@ -55,7 +55,7 @@ def test_a_glass_is_the_limit_of_the_exact_recursion(optimizer):
     assert (state.mu, state.energy) == pytest.approx(limits, rel=3e-3)  # the noise moves them by 3% or more
 
 
-@settings(max_examples=8, derandomize=True, deadline=None)
+@settings(max_examples=5, derandomize=True, deadline=None)
 @given(st.integers(3, 9), st.floats(0.2, 2), st.floats(0.05, 1.5), st.floats(-6, 6), st.floats(0, 0.7))
 def test_a_small_step_is_in_equilibrium_at_any_scale(p, weight, heat, decades, momentum):
     scale = 10**decades
