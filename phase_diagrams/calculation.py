@@ -260,6 +260,6 @@ def _measure(
     dynamics: dict[str, Any] = {"optimizer": optimizer} if optimizer else {"temperature": temperature}
     try:
         threshold = measure_threshold(p, deltap, **dynamics)
-    except Declined as reason:
+    except (Declined, ValueError) as reason:  # the latter for an optimizer that has no long runs
         return point(status="declined", note=str(reason))
     return point(snr=threshold.snr, error=threshold.error)
