@@ -70,6 +70,10 @@ CALLS = {  # name: (n, code)
         100,
         "from theory.lines import LINES; [theory.critical_snr(x, 4, spread(n)) for x in LINES]",
     ),
+    "critical_snr of an optimizer, points": (
+        3,
+        "sgd = theory.Optimizer(0.02, batches=theory.Batches('fresh')); theory.critical_snr(sgd, 4, spread(n)); [theory.threshold_states(m, optimizer=sgd) for m in models(n)]",
+    ),
     "complexity, points": (10**5, "theory.complexity(model, spread(n, -0.9, 0.9), spread(n, -3, -1))"),
     "quenched complexity, points": (
         10**4,
@@ -139,6 +143,7 @@ CALLS = {  # name: (n, code)
     "compute, analytic, p": (3, "d = phase_diagrams.compute(n, dmft=False); d.to_csv('d.csv'); drawn(d.plot())"),
 }
 COMMANDS = [  # (n, words)
+    (3, "phase_diagrams --p {} --no-dmft --optimizer step=0.02,fraction=0.25"),
     (1, "phase_diagrams --p 4 --temperature 0.5 --points {}"),
     (3000, "theory dmft --p 4 --snr 3.1 --deltap 0.7 --m0 1e-8 --t-max {}"),
     (3, "theory escape --p 4 --deltap 0.7 --snr 3.3 4 5 6 --m0 1e-{}"),

@@ -49,6 +49,14 @@ def test_a_stored_file_opens_whole(package, name):
         assert_holds(description, json.loads(stored["header"].tobytes())["result"], arrays, stored)
 
 
+def test_stored_optimizers_keep_their_states_and_their_lines():
+    states = theory.load(FOLDER / "../format_2/optimizer_states.npz")
+    assert states.chi == pytest.approx(theory.threshold_states(states.model, optimizer=states.optimizer).chi, rel=1e-5)
+    curve = phase_diagrams.load(FOLDER / "../format_2/optimizer_diagram.npz").curve(theory.Optimizer(0.245))
+    assert (curve.snr[0], curve.notes[0]) == (pytest.approx(2), "")
+    assert theory.load(FOLDER / "threshold_states.npz").optimizer is None
+
+
 def test_every_kind_of_result_has_a_stored_file():
     for package in theory, simulate, simulate.halting, simulate.phase_retrieval, phase_diagrams:
         for name in package.__all__:

@@ -22,6 +22,7 @@ from theory.landscape.recovered import RecoveredState
 from theory.landscape.threshold_states import ThresholdStates, threshold_states
 from theory.lines import critical_snr, line_temperature
 from theory.model import SpikedMatrixTensor
+from theory.optimizer import Optimizer
 from theory.runtime import checks
 from theory.runtime.errors import SolverError
 from theory.symbolic import notation
@@ -105,6 +106,8 @@ def precise_snr(line: str, p: int, deltap: Any, *, temperature: Any = None, digi
     1.414213562373095048801689
     """
     digits = checks.integer("digits", digits, least=1, most=MAX_DIGITS)
+    if isinstance(line, Optimizer):
+        raise ValueError("line must be a name: an optimizer's line is known only to the digits of critical_snr.")
     deltap, given = _rational("deltap", deltap), None if temperature is None else _rational("temperature", temperature)
     heat = line_temperature(line, None if given is None else float(given))
     guess = float(critical_snr(line, p, float(deltap), temperature=heat))
@@ -218,6 +221,8 @@ def precise_state[State: (ThresholdStates, RecoveredState, BayesOptimal)](state:
     digits = checks.integer("digits", digits, least=1, most=MAX_DIGITS)
     if not isinstance(state, ThresholdStates | RecoveredState | BayesOptimal):
         raise ValueError(f"state must come from threshold_states, recovered_state or bayes_optimal, not {state!r}.")
+    if isinstance(state, ThresholdStates) and state.optimizer:
+        raise ValueError("state is that of an optimizer, which is known only to the digits that it has.")
     Q, P = (sympy.Add(*terms.values()) for terms in exact_terms(state.model))
     temperature = exact(getattr(state, "temperature", 1))
     of = _for_model(Q, P, temperature)

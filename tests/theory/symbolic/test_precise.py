@@ -96,3 +96,11 @@ def test_a_temperature_that_would_be_ignored_is_refused():
     for line in "gradient_flow", "it":
         with pytest.raises(ValueError, match="temperature must"):
             precise_snr(line, 3, 1, temperature="1/2")
+
+
+def test_an_optimizer_has_no_more_digits():
+    optimizer = theory.Optimizer(0.1, temperature=0.3)
+    with pytest.raises(ValueError, match="line must be a name"):
+        theory.precise_snr(optimizer, 3, 1)
+    with pytest.raises(ValueError, match="that of an optimizer"):
+        theory.precise_state(theory.threshold_states(theory.MixedSpin({3: 1.0}), optimizer=optimizer))
