@@ -102,7 +102,8 @@ class LatticeMesher(Mesher):
         micro, unit, old = self.past.micro, self._unit, self.past.plane.last_cells if self.start else np.empty(0, CELL)
         old = old[(old["speed"] == FIXED_LAG) & (old["lag"] + old["width"] <= reach / 3)]
         old["past"], edges = self.start - old["lag"], np.append(old["lag"], old["width"].sum())
-        old = self._merged(old, self._at_lags(edges[:-2], edges[2:], math.inf), edges[:-2] == 0)
+        apart = (edges[:-2] == 0) | (edges[2:] + micro > (edges[:-2] + micro) * math.exp(LAG_WIDTH))
+        old = self._merged(old, self._at_lags(edges[:-2], edges[2:], math.inf), apart)
 
         near = np.array([edges[-1], unit] if not old.size else edges[-1:])
         while (lag := (near[-1] + micro) * math.exp(LAG_WIDTH) - micro) <= reach / 3:
