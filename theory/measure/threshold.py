@@ -105,7 +105,7 @@ class _Search:
         models = [SpikedMatrixTensor.from_snr(self.p, snr=math.exp(x), deltap=self.deltap) for x in log_snrs]
         tasks = [{"model": x, "tol": 1e-5 if length == ROUGH else 1e-6, **self.settings(x, length)} for x in models]
         outcomes = self.workers.map(solve_discrete if self.optimizer else solve_dmft, tasks, label="DMFT runs")
-        runs = [outcome.unwrap() for outcome in outcomes]
+        runs: list[Any] = [outcome.unwrap() for outcome in outcomes]
         self.runs += runs
         for log_snr, run in zip(log_snrs, runs, strict=True):
             self.seen.append(_Point(log_snr, fast_response(Stepped(run) if self.optimizer else run, length == ROUGH)))

@@ -90,16 +90,19 @@ def _controls(optimizer: Optimizer, steps: int) -> FloatArray:
 
 
 def _rough_steps(table: FloatArray) -> FloatArray:
-    return np.flatnonzero((abs(np.diff(table, 6)) > ROUGH * table.max(axis=1, keepdims=True)).any(axis=0)) + 3.0
+    rough = abs(np.diff(table, 6)) > ROUGH * table.max(axis=1, keepdims=True)
+    return (np.flatnonzero(rough.any(axis=0)) + 3).astype(float)
 
 
 def _prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: float) -> tuple[Problem, LongSolution]:
     temperature, step, momentum = table = _controls(optimizer, steps)
     planted = bool(m0 or 1 in model.P_terms)
     shortest = time_scale(model.Q_terms, model.P_terms if planted else {}, temperature.max())
-    pace = min(float((step / (1 - momentum)).max()), shortest)
+    # Under the plain constraint Z exceeds 1 by about ημ, which acts as a friction.
+    paces = step / (1 - momentum + (optimizer.constraint == "plain") * step / shortest)
+    pace = float(paces.max())
     micro = shortest / pace
-    order = choose_order(tol, (step / (1 - momentum)).mean() * steps / shortest, 0)
+    order = choose_order(tol, paces.mean() * steps / shortest, 0)
 
     log_m0 = math.log(abs(m0)) if m0 else NO_OVERLAP if planted else None
     motion = Motion.at_start(order, DIAGONALS, np.array([[np.sign(m0), *OWN_AT_START]] * 2))

@@ -186,6 +186,11 @@ class LongSolution(_Steps, Result):
         """The number of steps that the run has."""
         return min(self.asked_steps, round(self.history.end))
 
+    @property
+    def tolerance(self) -> float:
+        """``tol``, or the noise that long aging has raised above it by the end, which is at most 1e-4."""
+        return max(self.tol, float(self.history.noise[-1]))
+
     @cached_property
     def t(self) -> FloatArray:
         """The sum of the steps so far."""
