@@ -84,6 +84,7 @@ MILD, COMPLETE = 0.3, 0.9
 FAR_PAST = 2.0  # the load above which no reversal is needed: there Nesterov's moves may run in circles instead
 # How far a stable landscape may amplify the push of alternating batches. A bulk does so by 3 at 93% of its edge.
 AMPLIFICATION = 3.0
+SWING = 0.05  # the share by which ⟨x, x⟩ must alternate to count
 AT_REST = 1e-10  # the ⟨Δx, Δx⟩ below which a run has converged, but for rounding
 
 # For a schedule:
@@ -157,6 +158,7 @@ class _Watch:
     lengths: list[float] = field(default_factory=lambda: [1.0])  # ⟨x, x⟩ of the last three points
     mild: int = 0  # the lead of unstable moves over others; chaos mixes them
     complete: int = 0  # moves in a row that have reversed completely
+    swings: list[float] = field(default_factory=list)  # the latest changes of ⟨x, x⟩, as long as they alternate
     safe_step: float = 0.0
     modes: _Modes = field(default_factory=_Modes)
 
@@ -169,6 +171,9 @@ class _Watch:
         (beta, gamma), top = optimizer.inertia(t), self._stiffest(t, move, m=self.space.overlap(x + move.x) / 2)
         excess = load(move, beta, gamma, top)
         self.safe_step = move.step * (min(0.9 / excess, 1 / move.shrink) if excess > 1 else 0.5)
+        if self._swings(t):
+            self.safe_step = min(self.safe_step, 0.8 * move.step)
+            return True
         uneven = callable(optimizer.step) or callable(optimizer.momentum)
         if uneven and self.modes.grow(move, beta, gamma, top, sizes):
             return True
@@ -185,6 +190,15 @@ class _Watch:
         return (unstable and self.mild >= 3 and sizes[-1] > 0.98 * sizes[-3]) or (
             self.complete >= 20 and sizes[-1] > 0.99 * sizes[-19]
         )
+
+    def _swings(self, t: int) -> bool:
+        """Under the soft constraint the length may go up and down for good, while noise hides that moves reverse."""
+        rise, last_rise = np.diff(self.lengths[-2:])[0], np.diff(self.lengths[:2])[0]
+        batches = self.optimizer.batches
+        forced = self.optimizer.scheduled or (batches and batches.kernel(t, t - 1) < 1)
+        swinging = rise * last_rise < 0 and abs(rise) > SWING * self.lengths[-1] and not forced
+        self.swings = [*self.swings[-19:], abs(rise)] if swinging else []
+        return len(self.swings) == 20 and self.swings[-1] > 0.99 * self.swings[1]
 
     def _forced_by_batches(self, t: int, move: Move, x: FloatArray) -> bool:
         """Parts that take turns reverse moves at any step: on flat ground, a force ±g gives ±2ηg/(1 + 2β + Z)."""

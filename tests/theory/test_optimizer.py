@@ -115,3 +115,12 @@ REPELLING = MixedSpin({2: 0.05}, signal={2: -1, 4: 1})  # its outlier, 2.05 + μ
 def test_an_unstable_mode_is_refused(model, optimizer):
     with pytest.raises(SolverError, match="oscillates"):
         solve_discrete(model, optimizer, m0=0.3, steps=200)
+
+
+def test_a_length_that_swings_for_good_is_refused_although_noise_hides_the_reversals():
+    model = theory.SpikedMatrixTensor.from_snr(3, snr=4.53, deltap=2.84)
+    optimizer = theory.Optimizer(0.0872, temperature=0.1, constraint="soft", stiffness=8.05)
+    lengths = theory.solve_discrete(model, optimizer, steps=300, check_step=False).C.diagonal()
+    assert abs(lengths[-1] - lengths[-2]) > 0.8
+    with pytest.raises(theory.SolverError, match="oscillates"):
+        theory.solve_discrete(model, optimizer, steps=300)

@@ -57,7 +57,8 @@ def _check_step(run: LongSolution) -> bool:
     shrink, length = (1.0, size) if optimizer.constraint == "soft" else (size, 1.0)
     move = Move(np.empty(0), multiplier / run.pace, shrink, length, history.controls[-1, 1, -1])
     m = a * math.exp(history.z_end) * history.has_overlap
-    top = stiffest(optimizer, move, spin_curvatures(run.model, move, m, 1.0))
+    # No swing would show here, so the curvature along y takes an upper bound.
+    top = stiffest(optimizer, move, spin_curvatures(run.model, move, m, 1.0)._replace(along=abs(move.multiplier)))
     if t >= CHECKED_START and (excess := load(move, *optimizer.inertia(t), top)) > 1:
         raise SolverError(f"the descent oscillates there; try a step below {0.9 * move.step / excess:.2g}")
     return False
