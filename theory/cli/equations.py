@@ -5,6 +5,7 @@ from pathlib import Path
 
 from theory.cli.model_flags import model_asked_for
 from theory.runtime.io import files
+from theory.symbolic import notation
 from theory.symbolic.dynamics import dmft_equations
 from theory.symbolic.free_entropy import inference
 from theory.symbolic.kac_rice import kac_rice
@@ -13,6 +14,7 @@ from theory.symbolic.quenched import quenched
 from theory.symbolic.stationary import threshold_line
 
 SERIES_FLAGS = ("temperature", "m0", "start_temperature")
+OPTIMIZER_FLAGS = ("mass", "batch_fraction", "persistence")  # one that comes without a value stays a symbol
 PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \usepackage[paperwidth=48cm, paperheight=30cm, margin=2cm]{geometry}
@@ -30,12 +32,14 @@ def run(arguments: Namespace) -> None:
         unused = ", ".join("--" + name.replace("_", "-") for name in settings)
         raise ValueError(f"Give --series, or leave out {unused}: only the series takes values.")
     thermal_start = arguments.thermal_start or "start_temperature" in settings
-    equations = dmft_equations(model, weights=arguments.weights, thermal_start=thermal_start)
+    given = {name: x for name in OPTIMIZER_FLAGS if (x := getattr(arguments, name)) is not None}
+    optimizer = {name: getattr(notation, name) if x is True else x for name, x in given.items()}
+    equations = dmft_equations(model, weights=arguments.weights, thermal_start=thermal_start, **optimizer)
     sections: dict[str, Derivation] = {"Dynamics": equations}
     if arguments.series is not None:
         sections["Short-time series"] = equations.series(arguments.series, **settings)
     path = files.writable_file("--out", Path(arguments.out, "equations.tex"))
-    if not arguments.weights and not thermal_start:
+    if not arguments.weights and not thermal_start and equations.batch_factor is None:
         sections["Stationary limit"] = limit = equations.stationary_limit()
         if model is None:
             sections["Threshold of the spiked model"] = threshold_line(limit)

@@ -1,8 +1,8 @@
 """From the mean and the covariance of the loss to the DMFT equations."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, override
 
 import sympy
 from sympy import Eq, Integral
@@ -10,11 +10,12 @@ from sympy import Eq, Integral
 from theory.model import Model
 from theory.runtime import checks
 from theory.symbolic import notation
-from theory.symbolic.notation import C, Derivation, Expr, N, R, exact_terms, generic, m, mu, q, s, schedule, t, t1
+from theory.symbolic.motion import batch_moments, constant, kick, motion, motion_times
+from theory.symbolic.notation import C, Derivation, Expr, N, R, exact_terms, generic, m, mu, q, s, schedule, t, t1, x
 from theory.symbolic.series import Series, short_time_series
 from theory.symbolic.stationary import StationaryLimit, stationary_limit
 
-x, xi, eta = (sympy.Function(name) for name in ("x", "xi", "eta"))
+xi, eta = sympy.Function("xi"), sympy.Function("eta")
 signal_component = sympy.Symbol("x^*")
 
 
@@ -24,6 +25,9 @@ class DMFTEquations(Derivation):
 
     Attributes
     ----------
+    batch_factor : sympy.Expr or None
+        K, the mean product of an entry's weights at the times t ≥ s; None on the full data. The other steps
+        hold it in full, and print it as K(t − s).
     mean : sympy.Expr
         Of H(x) at time t, where q = x·x*/N.
     covariance : sympy.Expr
@@ -31,13 +35,17 @@ class DMFTEquations(Derivation):
     force_covariance : sympy.Expr
         Of −∂H(x)/∂x_i with −∂H(y)/∂y_j.
     noise_kernel, memory_kernel : sympy.Expr
-        Q′(C) and R Q″(C), with any weights.
+        Q′(C) and R Q″(C), with any weights, and times K.
     process : sympy.Eq
         Of one component. ξ is Gaussian with the noise kernel, and η is white with variance 2T.
+    kick : sympy.Tuple or None
+        R and its slope in t at t = t′. None without a mass, where R starts from 1.
     C, R : sympy.Eq
         For the correlation and the response, at t > t′.
     m, mu, energy : sympy.Eq
-        For the overlap, the Lagrange multiplier and the unweighted loss.
+        For the overlap, the Lagrange multiplier and the unweighted loss of the full data.
+    kinetic : sympy.Eq or None
+        For κ = M⟨ẋ²⟩, which takes the place of T in μ; None without a mass.
 
     Examples
     --------
@@ -46,17 +54,28 @@ class DMFTEquations(Derivation):
     3*C(t, s)**2/2
     """
 
+    batch_factor: Expr | None
     mean: Expr
     covariance: Expr
     force_covariance: Expr
     noise_kernel: Expr
     memory_kernel: Expr
     process: Expr
+    kick: Expr | None
     C: Expr
     R: Expr
     m: Expr
     mu: Expr
+    kinetic: Expr | None
     energy: Expr
+
+    @override
+    def _shown(self) -> dict[str, Expr]:
+        if self.batch_factor is None:
+            return self.steps()
+        K = sympy.Function("K")(t - s)
+        short = {name: step.xreplace({self.batch_factor: K}) for name, step in self.steps().items()}
+        return short | {"batch_factor": Eq(K, self.batch_factor)}
 
     def series(self, order: int, *, temperature: Any = 0.0, m0: Any = 0.0, start_temperature: Any = None) -> Series:
         """The exact short-time series of m, μ and the energy. Each setting may be a symbol.
@@ -90,14 +109,22 @@ class DMFTEquations(Derivation):
         Returns
         -------
         StationaryLimit
-            Marginality, stability and the equations of a state that does not age.
+            Marginality, stability and the equations of a state that does not age. A mass changes none of them. In a
+            field m = 0 is no state, so ``stability`` is None.
 
         Raises
         ------
         ValueError
-            If a weight depends on time, or the start is thermal.
+            If a weight depends on time, the start is thermal, or there are batches.
         """
-        return stationary_limit(self.steps())
+        if self.batch_factor is not None:
+            raise ValueError("The stationary limit needs the full data: batches break fluctuation-dissipation.")
+        limit, field = stationary_limit(self.steps()), sympy.powsimp(self.mean.diff(q)).subs(q, 0)
+        # A generic P stands for one without a field, and a symbolic power for one above the first.
+        field = field.replace(
+            lambda part: part.func == generic("P", 1) or (part.is_Pow and part.base == 0), lambda _: 0
+        )
+        return limit if field == 0 else replace(limit, stability=None)
 
 
 def dmft_equations(
@@ -107,20 +134,29 @@ def dmft_equations(
     signal: Callable[[Expr], Expr] | None = None,
     weights: Mapping[int, Any] | Iterable[int] = (),
     thermal_start: bool = False,
+    mass: Any = 0,
+    batch_fraction: Any = None,
+    persistence: Any = None,
 ) -> DMFTEquations:
     """Derive the equations of Langevin dynamics at N = ∞ from the mean −N P(m) and the covariance N Q(q) of the loss.
 
     Parameters
     ----------
     model : SpikedMatrixTensor or MixedSpin, optional
-        Left out, Q and P are generic.
+        Left out, Q and P are generic. It may have a field.
     covariance, signal : callable, optional
         Instead of a model, Q and P as functions that take and return SymPy expressions.
     weights : list or dict, optional
         The orders whose loss gets a generic weight w_k(t), or ``{k: a function of the SymPy symbol t}``. With no model,
         each adds a generic Q_k and P_k to the loss.
     thermal_start : bool, default False
-        Draw x(0) from equilibrium at a temperature T₀ above the static one.
+        Draw x(0) from equilibrium at a temperature T₀ above the static one, at m = 0.
+    mass : float or sympy.Expr, default 0
+        M in M ẍ + ẋ = f − μx + noise, which starts at rest. This and the next two may be symbols.
+    batch_fraction : float or sympy.Expr, optional
+        The share b of the data that the force sees at any time. Left out, it sees all.
+    persistence : float or sympy.Expr, optional
+        The mean time τ after which an entry is drawn anew, into the batch or out of it; b < 1 needs it.
 
     Returns
     -------
@@ -130,26 +166,37 @@ def dmft_equations(
     Raises
     ------
     ValueError
-        If a model comes with ``covariance`` or ``signal``, or lacks an order that has a weight.
+        If a model comes with ``covariance`` or ``signal``, or lacks an order that has a weight; if a setting is out
+        of range or depends on time; or if only one of ``batch_fraction`` and ``persistence`` is given.
 
     Examples
     --------
     >>> import theory
     >>> theory.dmft_equations(theory.MixedSpin({3: 0.5})).memory_kernel  # R Q″(C)
     3*C(t, s)*R(t, s)
+    >>> theory.dmft_equations(batch_fraction=0.25, persistence=0.5).batch_factor  # 1 + (1/b − 1) exp(−(t − s)/τ)
+    3*exp(2*s - 2*t) + 1
     """
     parts = _parts(model, covariance, signal, weights)
-    mean = -N * sum(w * P for w, _, P in parts)
-    loss = N * sum(w * w.subs(t, s) * Q for w, Q, _ in parts)
+    mass = constant("mass", mass, least=0)
+    # The entries of the data are independent, so the mean of the loss takes an entry's mean weight, its covariance
+    # takes K, and its covariance with the loss of the full data takes the mean weight again.
+    share, K = batch_moments(batch_fraction, persistence)
+    mean = -N * share * sum(w * P for w, _, P in parts)
+    full_data = N * sum(w * w.subs(t, s) * Q for w, Q, _ in parts)
+    factor = sympy.Dummy()  # stands for K, so that it comes out unexpanded
+
+    def with_batches(expression: Expr) -> Expr:
+        return sympy.collect(expression, factor).subs(factor, K)
 
     # The force on one component, split into the part that does not depend on the path and the reaction to the path.
-    identity, outer = _force_covariance(loss)
-    noise = identity.subs(q, C(t, s))
-    memory = _reaction(identity, outer).subs(q, C(t, s)) * R(t, s)
+    identity, outer = _force_covariance(factor * full_data)
+    noise = with_batches(identity).subs(q, C(t, s))
+    memory = with_batches(_reaction(identity, outer)).subs(q, C(t, s)) * R(t, s)
     drift = _gradient(-mean).subs(q, m(t)) * signal_component
     # Drawing x(0) with the weight exp(−H/T₀) shifts the mean of H by its covariance with −H(x(0))/T₀.
     beta = 1 / notation.start_temperature if checks.flag("thermal_start", thermal_start) else 0
-    drift += beta * _gradient(loss.subs(s, 0)).subs(q, C(t, 0)) * x(0)
+    drift += beta * _gradient(share * full_data.subs(s, 0)).subs(q, C(t, 0)) * x(0)
     force = -mu(t) * x(t) + drift + Integral(memory * x(s), (s, 0, t)) + xi(t) + eta(t)
 
     def moment(of_x: Callable[[Expr], Expr], of_signal: Expr, of_xi: Expr = 0, of_eta: Expr = 0) -> Expr:
@@ -163,29 +210,46 @@ def dmft_equations(
     of_C = moment(lambda u: C(t, t1) if u == t else C(t1, u), m(t1), with_noise(t1))  # η(t) comes after x(t′)
     of_R = moment(lambda u: R(u, t1) if u else 0, 0).xreplace({sympy.Tuple(s, 0, t): sympy.Tuple(s, t1, t)})
     of_m = moment(m, 1)
-    # On the sphere d⟨x²⟩/dt = 0. In Itô's convention the white noise adds T to half of that rate.
-    on_sphere = moment(lambda u: 1 if u == t else C(t, u), m(t), with_noise(t), notation.temperature)
+    # At equal times η(t) has given half of its kick, which adds T times the kick to an average.
+    jumps, T = kick(mass), notation.temperature
+    along_x = moment(lambda u: 1 if u == t else C(t, u), m(t), with_noise(t), T * jumps[0])
+    on_sphere = along_x - motion_times(mass, x(t))
+    after_kick = of_kinetic = None
+    if mass != 0:
+        after_kick = sympy.Tuple(Eq(R(t1, t1), jumps[0]), Eq(sympy.Subs(R(t, t1).diff(t), t, t1), jumps[1]))
+        with_slope = Integral(noise * R(t, s).diff(t), (s, 0, t))  # ⟨ξ(t) ẋ(t)⟩
+        power = moment(lambda u: 0 if u == t else C(t, u).diff(t), m(t).diff(t), with_slope, T * jumps[1])
+        rate = notation.kinetic(t).diff(t)
+        of_kinetic = Eq(rate, _solved_for(rate, power - motion_times(mass, x(t).diff(t))))
 
     # The unweighted loss follows from its own covariance with the force, in the same way.
-    crossed = N * sum(w.subs(t, s) * Q for w, Q, _ in parts)
+    crossed = N * share * sum(w.subs(t, s) * Q for w, Q, _ in parts)
     energy = -sympy.Add(*(P for _, _, P in parts)).subs(q, m(t)) - beta * (crossed / N).subs({s: 0, q: C(t, 0)})
     energy -= Integral(_force_covariance(crossed)[0].subs(q, C(t, s)) * R(t, s), (s, 0, t))
 
     i, j = sympy.symbols("i j", integer=True)
     here, there = sympy.IndexedBase("x"), sympy.IndexedBase("y")
     return DMFTEquations(
+        batch_factor=None if K == 1 else K,
         mean=mean,
-        covariance=loss,
-        force_covariance=identity * sympy.KroneckerDelta(i, j) + outer * there[i] * here[j] / N,
+        covariance=K * full_data,
+        force_covariance=with_batches(identity) * sympy.KroneckerDelta(i, j)
+        + with_batches(outer) * there[i] * here[j] / N,
         noise_kernel=noise,
         memory_kernel=memory,
-        process=Eq(x(t).diff(t), force),
-        C=Eq(C(t, t1).diff(t), of_C),
-        R=Eq(R(t, t1).diff(t), of_R),
-        m=Eq(m(t).diff(t), of_m),
-        mu=Eq(mu(t), -on_sphere.subs(mu(t), 0) / on_sphere.diff(mu(t))),
+        process=Eq(motion(mass, x(t)), force),
+        kick=after_kick,
+        C=Eq(motion(mass, C(t, t1)), of_C),
+        R=Eq(motion(mass, R(t, t1)), of_R),
+        m=Eq(motion(mass, m(t)), of_m),
+        mu=Eq(mu(t), _solved_for(mu(t), on_sphere)),
+        kinetic=of_kinetic,
         energy=Eq(sympy.Function("e")(t), energy),
     )
+
+
+def _solved_for(unknown: Expr, linear: Expr) -> Expr:
+    return -linear.subs(unknown, 0) / linear.diff(unknown)
 
 
 def _parts(model: Any, covariance: Any, signal: Any, weights: Any) -> list[tuple[Expr, Expr, Expr]]:
@@ -193,7 +257,7 @@ def _parts(model: Any, covariance: Any, signal: Any, weights: Any) -> list[tuple
     if not isinstance(weights, Iterable):
         raise ValueError(f"weights must list orders or map them to functions, like [3], not {weights!r}.")
     given = weights if isinstance(weights, Mapping) else {k: generic(f"w_{k}") for k in weights}
-    w = {checks.integer("Each order in weights", k, least=2): schedule(f"weights[{k}]", given[k]) for k in given}
+    w = {checks.integer("Each order in weights", k, least=1): schedule(f"weights[{k}]", given[k]) for k in given}
     for name, function in ("covariance", covariance), ("signal", signal):
         if function is not None and not callable(function):
             raise ValueError(f"{name} must be a function of a SymPy expression, like lambda q: q**2; not {function!r}.")
@@ -203,7 +267,7 @@ def _parts(model: Any, covariance: Any, signal: Any, weights: Any) -> list[tuple
         return [rest, *((w[k], generic(f"Q_{k}")(q), generic(f"P_{k}")(q)) for k in w)]
     if covariance or signal:
         raise ValueError("Give a model, or covariance and signal, but not both.")
-    Q, P = exact_terms(model)
+    Q, P = exact_terms(model, field=True)
     if unknown := w.keys() - Q.keys() - P.keys():
         raise ValueError(f"weights has the order {min(unknown)}, which the model does not.")
     return [(w.get(k, one), Q.get(k, 0 * one), P.get(k, 0 * one)) for k in sorted(Q | P)]

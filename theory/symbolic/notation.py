@@ -18,7 +18,8 @@ q, overlap, energy = sympy.symbols("q m e", real=True)
 N, temperature, start_temperature, chi = sympy.symbols("N T T_0 chi", positive=True)
 p = sympy.Symbol("p", integer=True, positive=True)
 delta2, deltap, snr = sympy.symbols("Delta_2 Delta_p lambda", positive=True)
-C, R, m, mu = (sympy.Function(name) for name in ("C", "R", "m", "mu"))
+mass, batch_fraction, persistence = sympy.symbols("M b tau", positive=True)
+x, C, R, m, mu, kinetic = (sympy.Function(name) for name in ("x", "C", "R", "m", "mu", "kappa"))
 
 SPIKED = q**2 / (2 * delta2) + q**p / (p * deltap)
 
@@ -86,6 +87,13 @@ def exact(value: Any) -> Expr:
     return sympy.Rational(simple if float(simple) == value else repr(float(value)))
 
 
+def setting(name: str, value: Any, **bounds: float) -> Expr:
+    """A number within the bounds, or any expression that has symbols."""
+    if not isinstance(value, sympy.Expr) or value.is_number:
+        checks.number(name, float(value) if isinstance(value, sympy.Expr) else value, **bounds)
+    return exact(value)
+
+
 def schedule(name: str, value: Any) -> Expr:
     """A number, an expression or a function, as an expression in our t. Any symbol that is called t is that time."""
     try:
@@ -97,9 +105,9 @@ def schedule(name: str, value: Any) -> Expr:
     return expression.subs({symbol: t for symbol in expression.free_symbols if symbol.name == "t"})
 
 
-def exact_terms(model: Model) -> tuple[dict[int, Expr], dict[int, Expr]]:
+def exact_terms(model: Model, *, field: bool = False) -> tuple[dict[int, Expr], dict[int, Expr]]:
     """The terms of Q and of P as expressions in q, by order."""
-    if isinstance(checked_model(model), SpikedMatrixTensor):
+    if isinstance(checked_model(model, field=field), SpikedMatrixTensor):
         variances = {2: model.delta2, model.p: model.deltap}  # type: ignore[attr-defined]
         terms = {k: q**k / (k * exact(variances[k])) for k in model.Q_terms}
         return terms, terms
@@ -118,9 +126,13 @@ class Derivation:
         Returns
         -------
         dict
-            Each step's SymPy value, by its name.
+            Each step's SymPy value, by its name. A field that is None is no step.
         """
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {field.name: step for field in fields(self) if (step := getattr(self, field.name)) is not None}
+
+    def _shown(self) -> dict[str, Expr]:
+        """The steps as they are printed."""
+        return self.steps()
 
     def latex(self, *names: str) -> str:
         """The steps as LaTeX.
@@ -140,7 +152,7 @@ class Derivation:
         ValueError
             If there is no step of such a name.
         """
-        steps = self.steps()
+        steps = self._shown()
         for name in names:
             checks.choice("The name of a step", name, steps)
         rows = [rf"&\text{{{name.replace('_', ' ')}:}} && {sympy.latex(steps[name])}" for name in names or steps]
@@ -150,4 +162,4 @@ class Derivation:
         return f"$${self.latex()}$$"
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name}: {step}" for name, step in self.steps().items())
+        return "\n".join(f"{name}: {step}" for name, step in self._shown().items())

@@ -13,7 +13,7 @@ import sympy
 from theory.model import static_transition
 from theory.runtime import checks
 from theory.symbolic import notation
-from theory.symbolic.notation import C, Derivation, Expr, N, R, exact, m, mu, q, s, t, t1
+from theory.symbolic.notation import C, Derivation, Expr, N, R, kinetic, m, mu, q, s, setting, t, t1
 
 type Powers = dict[Any, Expr]  # a polynomial, by the exponents of its times
 TIMES = (t, t1, s)
@@ -28,6 +28,8 @@ class Series(Derivation):
     ----------
     m, mu, energy : tuple
         The coefficients of t⁰, t¹, …, as SymPy values.
+    kinetic : tuple or None
+        Those of M⟨ẋ²⟩; None without a mass.
 
     Examples
     --------
@@ -39,6 +41,7 @@ class Series(Derivation):
     m: tuple[Expr, ...]
     mu: tuple[Expr, ...]
     energy: tuple[Expr, ...]
+    kinetic: tuple[Expr, ...] | None = None
 
 
 @dataclass
@@ -57,6 +60,8 @@ class _Expander:
         if expression.func in self.unknowns:
             times = sorted(expression.args, key=ordering.index)  # C is symmetric, and R is asked only where it lives
             return _renamed(self.unknowns[expression.func], (*times, 0, 0)[:3])
+        if isinstance(expression, sympy.Derivative):
+            return reduce(_differentiated, expression.variables, self(expression.expr, ordering))
         if isinstance(expression, sympy.Integral):
             ((_, low, high),) = expression.limits
             stops = [
@@ -147,37 +152,74 @@ def _integrated(powers: Powers, high: Expr, low: Expr) -> Powers:
     return _sum([_renamed(primitive, (t, t1, high)), {key: -value for key, value in below.items()}])
 
 
+def _differentiated(powers: Powers, time: Expr) -> Powers:
+    n = TIMES.index(time)
+    return {(*key[:n], key[n] - 1, *key[n + 1 :]): key[n] * value for key, value in powers.items() if key[n]}
+
+
+def _highest_derivative(equation: Expr, unknown: Expr, order: int) -> Expr:
+    """The equation, solved for that derivative."""
+    highest = unknown.diff(t, order)
+    factor = equation.lhs.coeff(highest)
+    return (equation.rhs - (equation.lhs - factor * highest)) / factor
+
+
 def short_time_series(
     equations: Mapping[str, Expr], order: int, temperature: Any, m0: Any, start_temperature: Any
 ) -> Series:
-    """Each pass through the equations, integrated once in t, makes one more degree exact."""
+    """Each pass through the equations, integrated in t, makes one more degree exact."""
     order = checks.integer("order", order, least=0, most=MAX_ORDER)
-    values = {notation.temperature: _setting("temperature", notation.schedule("temperature", temperature), least=0)}
-    m0 = _setting("m0", m0, least=-1, most=1)
+    values = {notation.temperature: setting("temperature", notation.schedule("temperature", temperature), least=0)}
+    m0 = setting("m0", m0, least=-1, most=1)
+    values[m(0)] = m0
     if equations["process"].has(notation.start_temperature):
         if m0 != 0:
             raise ValueError("m0 must be 0 for a thermal start.")
         if start_temperature is not None:
-            values[notation.start_temperature] = _thermal_start(start_temperature, equations["covariance"])
+            full_data = equations["covariance"] / equations.get("batch_factor", 1)
+            values[notation.start_temperature] = _thermal_start(start_temperature, full_data)
     elif start_temperature is not None:
         raise ValueError("start_temperature needs equations derived with thermal_start=True.")
-    rhs = {name: equations[name].rhs.subs(values) for name in ("C", "R", "m", "mu", "energy")}
-    starts = {C: (sympy.Integer(1), t1), R: (sympy.Integer(1), t1), m: (m0, 0)}
-    expand = _Expander({function: {(0, 0, 0): value} for function, (value, _) in starts.items()})
-    for expand.degree in range(order + 1):
-        expand.unknowns[mu] = expand(rhs["mu"])
-        if expand.degree < order:
-            rates = {function: _renamed(expand(rhs[function.name]), (s, t1, 0)) for function in starts}
-            for function, (value, since) in starts.items():
-                exact_part = {key: rate for key, rate in rates[function].items() if sum(key) <= expand.degree}
-                expand.unknowns[function] = _sum([{(0, 0, 0): value}, _integrated(exact_part, t, since)])
-    results = expand.unknowns[m], expand.unknowns[mu], expand(rhs["energy"])
-    return Series(*(tuple(powers.get((n, 0, 0), sympy.Integer(0)) for n in range(order + 1)) for powers in results))
+
+    # For each unknown: its step, the time from which it runs, and there its value and with a mass its slope.
+    zero, one = sympy.Integer(0), sympy.Integer(1)
+    starts: dict[Expr, tuple[str, Expr, tuple[Expr, ...]]]
+    if "kinetic" in equations:
+        starts = {
+            C(t, t1): ("C", t1, (one, zero)),  # on the sphere ⟨x ẋ⟩ = 0
+            R(t, t1): ("R", t1, tuple(condition.rhs for condition in equations["kick"])),
+            m(t): ("m", 0, (m0, zero)),  # at rest
+            kinetic(t): ("kinetic", 0, (zero,)),  # last, since it needs the slopes of the others from the same pass
+        }
+    else:
+        starts = {C(t, t1): ("C", t1, (one,)), R(t, t1): ("R", t1, (one,)), m(t): ("m", 0, (m0,))}
+    rates = {
+        unknown: _highest_derivative(equations[name], unknown, len(start)).subs(values)
+        for unknown, (name, _, start) in starts.items()
+    }
+    multiplier, energy = (equations[name].rhs.subs(values) for name in ("mu", "energy"))
+    expand = _Expander({unknown.func: {(0, 0, 0): start[0]} for unknown, (_, _, start) in starts.items()})
+    for expand.degree in range(order):
+        expand.unknowns[mu] = expand(multiplier)
+        for unknown, (_, since, start) in starts.items():
+            exact_to = expand.degree + 1 - len(start)
+            powers = {key: rate for key, rate in expand(rates[unknown]).items() if sum(key) <= exact_to}
+            for value in reversed(start):
+                powers = _sum([{(0, 0, 0): value}, _integrated(_renamed(powers, (s, t1, 0)), t, since)])
+            expand.unknowns[unknown.func] = powers
+    expand.degree = order
+
+    def coefficients(expression: Expr) -> tuple[Expr, ...]:
+        powers = expand(expression)
+        return tuple(powers.get((n, 0, 0), zero) for n in range(order + 1))
+
+    of_kinetic = coefficients(kinetic(t)) if "kinetic" in equations else None
+    return Series(coefficients(m(t)), coefficients(multiplier), coefficients(energy), of_kinetic)
 
 
 def _thermal_start(temperature: Any, covariance: Expr) -> Expr:
     """The start's term is that of the annealed measure, which is typical only above the static transition."""
-    start, Q = _setting("start_temperature", temperature, above=0), covariance.subs({t: 0, s: 0}) / N
+    start, Q = setting("start_temperature", temperature, above=0), covariance.subs({t: 0, s: 0}) / N
     if start.is_number and Q.free_symbols == {q} and not any(hasattr(f, "family") for f in Q.atoms(sympy.Function)):
         derivatives = [sympy.lambdify(q, Q.diff(q, n)) for n in range(3)]
         static = static_transition(lambda x, n=0: derivatives[n](x))
@@ -186,9 +228,3 @@ def _thermal_start(temperature: Any, covariance: Expr) -> Expr:
                 f"start_temperature must be at least the static transition {static:.6g}, not {temperature}."
             )
     return start
-
-
-def _setting(name: str, value: Any, **bounds: float) -> Expr:
-    if not isinstance(value, sympy.Expr) or value.is_number:
-        checks.number(name, float(value) if isinstance(value, sympy.Expr) else value, **bounds)
-    return exact(value)

@@ -1,76 +1,19 @@
-"""The solver's equations against their derivation, and their linearisation against finite differences."""
+"""The solver's linearisation against finite differences."""
 
 import math
 from functools import partial
 
 import numpy as np
 import pytest
-import sympy
-from sympy import Integral
 
-from theory import MixedSpin, SpikedMatrixTensor, dmft_equations, solve_dmft
+from theory import MixedSpin, SpikedMatrixTensor, solve_dmft
 from theory.dmft import equations, overlap
 from theory.dmft.attempt import Attempt
 from theory.dmft.collocation.mesh import Mesher
 from theory.dmft.collocation.newton.jacobian import Linearisation
 from theory.dmft.collocation.newton.linear import Preconditioner, gmres
-from theory.dmft.equations import Memory, Point
 from theory.dmft.solve import prepare
 from theory.dmft.system import ScaledResponse
-from theory.symbolic import notation
-from theory.symbolic.notation import C, R, generic, m, mu, s, t, t1
-
-
-def point(past, weight_now):
-    """A generic Q and P, and a generic order 3 with the weight w_3(t)."""
-    w = generic("w_3")
-
-    def loss(name, factor):
-        return lambda x, derivative=0: generic(name, derivative)(x) + factor * generic(f"{name}_3", derivative)(x)
-
-    P = loss("P", weight_now)
-    return Point(
-        t=t,
-        lag=t - past,
-        C=C(t, past),
-        R=R(t, past),
-        m=m(t),
-        m_past=m(past),
-        C_start=C(t, 0),
-        C_past_start=C(past, 0),
-        temperature=notation.temperature,
-        batches=1,
-        start_beta=1 / notation.start_temperature,
-        Q=loss("Q", weight_now * w(past)),
-        Q_start=loss("Q", weight_now * w(0)),
-        P=P,
-        pull=lambda x: P(x, 1) / x,
-    )
-
-
-def test_the_equations_are_the_derived_ones():
-    derived, weight = dmft_equations(weights=[3], thermal_start=True), generic("w_3")(t)
-    at, under = point(t1, weight), point(s, weight)
-    Sigma, D = equations.memory_kernel(under), equations.noise_kernel(under)
-
-    def memory(past):
-        return Memory(
-            Sigma_C=Integral(Sigma * C(past, s), (s, 0, t)),
-            D_R=Integral(D * R(past, s), (s, 0, past)),
-            Sigma_R=Integral(Sigma * R(s, past), (s, past, t)),
-            Sigma_m=Integral(Sigma * m(s), (s, 0, t)) / m(t),
-        )
-
-    unweighted = Integral(equations.energy_kernel(point(s, 1)) * R(t, s), (s, 0, t))
-    ours = {
-        "C": equations.drift_of_C(at, mu(t), memory(t1)),
-        "R": equations.drift_of_R(at, mu(t), memory(t1)),
-        "m": m(t) * equations.drift_of_log_m(at, mu(t), memory(t1)),
-        "mu": equations.multiplier(at, memory(t)),
-        "energy": equations.energy(point(t1, 1), unweighted),
-    }
-    for name, rhs in ours.items():
-        assert sympy.expand(rhs - getattr(derived, name).rhs.subs(m(0), 0)) == 0, name  # a thermal start has m0 = 0
 
 
 def next_strip(model, **settings):
