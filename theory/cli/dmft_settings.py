@@ -8,11 +8,14 @@ from theory.cli.model_flags import by_order, model_asked_for
 from theory.dmft.protocol import tensor_annealing
 from theory.model import SpikedMatrixTensor
 
-LISTS = ("snr", "delta2", "deltap", "temperature", "m0", "start_temperature")
+OPTIMIZER = ("mass", "batch_fraction", "persistence")
+LISTS = ("snr", "delta2", "deltap", "temperature", "m0", "start_temperature", *OPTIMIZER)
 
 
 def runs_asked_for(arguments: Namespace) -> tuple[str, list[tuple[Any, dict[str, Any]]]]:
     """The parameter that varies, or "" if none does, and for each run its value and its keywords."""
+    if arguments.persistence and set(arguments.batch_fraction or [1]) == {1}:
+        raise ValueError("--persistence needs a --batch-fraction below 1: the full data would ignore it.")
     lists = {name: getattr(arguments, name) or [None] for name in LISTS}
     lists["temperature"] = [schedule(text) for text in lists["temperature"]]
     varying = [name for name, values in lists.items() if len(values) > 1]
@@ -38,6 +41,7 @@ def _keywords(arguments: Namespace, values: dict[str, Any]) -> dict[str, Any]:
         "t_max": max(arguments.times or [1e3]) if arguments.t_max is None else arguments.t_max,
         "weights": weights,
         **{name: values[name] for name in ("temperature", "m0", "start_temperature")},
+        **{name: values[name] for name in OPTIMIZER if values[name] is not None},
         **{
             name: getattr(arguments, name)
             for name in ("tol", "breakpoints", "infinitesimal", "extra_order", "stop_at_m")

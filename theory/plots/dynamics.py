@@ -1,6 +1,6 @@
 """One page of pictures of a DMFT run, or of several runs together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import new_figure, shades
 
 SIZE = (11.0, 6.4)
+POINTS = 300  # of a curve
+RINGING = 5  # times as many with a mass, under which the curves oscillate
 GUIDE: dict[str, Any] = {"ls": (0, (4, 2)), "lw": 0.9}
 
 
@@ -23,7 +25,8 @@ def plot_dynamics(
     """Draw m, the energy and μ against t; C at several ages; and the fluctuation-dissipation plot.
 
     The sixth panel shows the schedules, or else the effective temperature. Dashed lines mark the values of
-    `threshold_states`, but for those that are NaN.
+    `threshold_states`, but for those that are NaN; they do not hold with batches or in a field. The axis of m is
+    logarithmic. If m changes its sign it is so on both sides of 0, and in a field it is linear.
 
     Parameters
     ----------
@@ -72,15 +75,15 @@ def plot_dynamics(
                 )
         waits = _ages(t[0], end / 2) if single else np.array([end / 10])
         for wait, shade in zip(waits, shades(waits.size) if single else [colour], strict=True):
-            lag = np.geomspace(min(t[0], wait), end - wait, 300)
+            lag = np.geomspace(min(t[0], wait), end - wait, POINTS * _detail(run))
             correlation.plot(lag, run.C(wait + lag, wait), color=shade, label=f"$t'$ = {wait:.6g}")
         ages = _ages(t[0], end) if single else np.array([end])
         for age, shade in zip(ages, shades(ages.size) if single else [colour], strict=True):
-            response.plot(*run.fluctuation_dissipation(age), color=shade, label=f"$t$ = {age:.6g}")
+            response.plot(*_response_curve(run, age), color=shade, label=f"$t$ = {age:.6g}")
     if (temperatures := {run.temperature for run in runs}) not in ({0.0}, {None}) and len(temperatures) == 1:
-        top = response.get_ylim()[1]
+        span = response.get_ylim()
         response.plot([1, 0], [0, 1 / runs[0].temperature_at(0)], color="0.4", label="$(1 - C)/T$", **GUIDE)
-        response.set_ylim(top=top)
+        response.set_ylim(span)
 
     for ax in overlap, energy, mu, heat:
         ax.set(xlim=(min(_times(run)[0] for run in runs), max(run.t[-1] for run in runs)), xlabel="$t$")
@@ -98,10 +101,26 @@ def plot_dynamics(
     return figure
 
 
+def _detail(run: Solution) -> int:
+    return RINGING if run.mass else 1
+
+
+def _has_field(run: Solution) -> bool:
+    return 1 in run.model.P_terms
+
+
+def _response_curve(run: Solution, age: float) -> tuple[FloatArray, FloatArray]:
+    if not run.mass:
+        return run.fluctuation_dissipation(age)
+    near = np.append(0, np.geomspace(min(run.history.micro, age) / 10, age / 2, POINTS * RINGING // 2))
+    s = np.concatenate([age - near, near[::-1]])
+    return run.C(age, s), run.chi(age, s)
+
+
 def _times(run: Solution) -> FloatArray:
     """Evenly spaced in ln t, and more wherever the strips crowd."""
     first, ends = min(run.history.micro, run.t[-1]) / 10, run.history.plane.t
-    t = np.append(np.geomspace(first, ends[-1], 300), np.linspace(ends[:-1], ends[1:], 6))
+    t = np.append(np.geomspace(first, ends[-1], POINTS), np.linspace(ends[:-1], ends[1:], 6 * _detail(run)))
     return np.unique(t[t >= first])
 
 
@@ -114,23 +133,35 @@ def _ages(first: float, last: float) -> FloatArray:
 
 def _limit(run: Solution) -> ThresholdStates | None:
     """The threshold states at the final temperature, unless the run ends with another loss than the model's."""
+    if run.batch_fraction < 1 or _has_field(run):
+        return None
     temperature, *weights = run.history.controls[-1, :, -1]
     return threshold_states(run.model, temperature) if np.allclose(weights, 1, atol=1e-3) else None
 
 
 def _overlaps(ax: Axes, runs: list[Solution], labels: Sequence[str | None]) -> None:
     """The overlap, or the memory of the start if no run has one."""
-    planted = any(run.m0 for run in runs)
+    field = any(map(_has_field, runs))
+    planted = field or any(run.m0 for run in runs)
     infinitesimal = not planted and all(run.infinitesimal for run in runs)
-    for run, colour, label in zip(runs, shades(len(runs)), labels, strict=True):
+    curves = []
+    for run in runs:
         t = _times(run)
         t = t[t <= run.growth_known_until] if planted or infinitesimal else t
-        y = abs(run.m(t)) if planted else run.log_growth(t) if infinitesimal else run.C(t, 0)
-        ax.plot(t, y, color=colour, label=label)
-    if planted:
-        ax.set(yscale="log", ylabel="$|m|$" if any(run.m0 < 0 for run in runs) else "$m$")
+        curves.append((t, run.m(t) if planted else run.log_growth(t) if infinitesimal else run.C(t, 0)))
+    logarithmic = planted and not field and not any((y < 0).any() and (y > 0).any() for _, y in curves)
+    for (t, y), colour, label in zip(curves, shades(len(runs)), labels, strict=True):
+        ax.plot(t, abs(y) if logarithmic else y, color=colour, label=label)
+    if logarithmic:
+        ax.set(yscale="log", ylabel="$|m|$" if any((y < 0).any() for _, y in curves) else "$m$")
+    elif planted:
+        ax.axhline(0, color="0.8", lw=0.6, zorder=0)
+        ax.set_ylabel("$m$")
+        if not field:  # growth from a small start must stay visible
+            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(min(abs(run.m0) for run in runs if run.m0))))
+            ax.autoscale_view()
     else:
-        ax.set_ylabel(r"$\ln\,[m(t)/m(0)]$" if infinitesimal else "$C(t, 0)$")
+        ax.set_ylabel(r"$\ln\,|m(t)/m(0)|$" if infinitesimal else "$C(t, 0)$")
 
 
 def _protocol(ax: Axes, run: Solution, t: FloatArray, limit: ThresholdStates | None, colour: Any) -> None:
@@ -142,11 +173,15 @@ def _protocol(ax: Axes, run: Solution, t: FloatArray, limit: ThresholdStates | N
         ax.set_ylabel("schedule")
         return
     heat = run.effective_temperature(t)
-    ceiling = 3 * np.percentile(np.nan_to_num(heat), 90)  # in an escape it grows without bound
-    ax.plot(t, np.where(heat < ceiling, heat, np.nan), color=colour)
+    ceiling = 3 * np.percentile(np.nan_to_num(abs(heat)), 90)  # it has no bound in an escape, or as a mass rings
+    ax.plot(t, np.where(abs(heat) < ceiling, heat, np.nan), color=colour)
     ax.set_ylabel("effective temperature")
     if limit and np.isfinite(limit.effective_temperature):
         ax.axhline(limit.effective_temperature, color=colour, label="one-step aging" if limit.q else "bath", **GUIDE)
+
+
+def _polynomial(terms: Mapping[int, float], x: str) -> str:
+    return "".join(f"{a:+.4g}\\,{x}" + (f"^{{{k}}}" if k > 1 else "") for k, a in terms.items()).removeprefix("+")
 
 
 def _title(run: Solution) -> str:
@@ -155,12 +190,10 @@ def _title(run: Solution) -> str:
         parts = [f"$p = {model.p}$", rf"$1/\Delta_2 = {model.snr:g}$", rf"$\Delta_p$ = {model.deltap:g}"]
     else:
         sums = (("Q", "q", model.Q_terms), ("P", "m", model.P_terms))
-        parts = [
-            f"${name} = " + " + ".join(f"{a:.4g}\\,{x}^{{{k}}}" for k, a in terms.items()) + "$"
-            for name, x, terms in sums
-            if terms
-        ]
+        parts = [f"${name} = {_polynomial(terms, x)}$" for name, x, terms in sums if terms]
     parts += [] if run.temperature is None else [f"$T = {run.temperature:g}$"]
+    parts += [f"$M = {run.mass:g}$"] if run.mass else []
+    parts += [f"$b = {run.batch_fraction:g}$", rf"$\tau = {run.persistence:g}$"] if run.batch_fraction < 1 else []
     parts += [f"$m_0$ = {run.m0:g}"] if run.m0 else []
     parts += [f"from equilibrium at $T = {run.start_temperature:g}$"] if run.start_temperature < np.inf else []
     return ",  ".join(parts)
