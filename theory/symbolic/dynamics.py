@@ -119,12 +119,8 @@ class DMFTEquations(Derivation):
         """
         if self.batch_factor is not None:
             raise ValueError("The stationary limit needs the full data: batches break fluctuation-dissipation.")
-        limit, field = stationary_limit(self.steps()), sympy.powsimp(self.mean.diff(q)).subs(q, 0)
-        # A generic P stands for one without a field, and a symbolic power for one above the first.
-        field = field.replace(
-            lambda part: part.func == generic("P", 1) or (part.is_Pow and part.base == 0), lambda _: 0
-        )
-        return limit if field == 0 else replace(limit, stability=None)
+        limit = stationary_limit(self.steps())
+        return replace(limit, stability=None) if _has_field(self.mean) else limit
 
 
 def dmft_equations(
@@ -150,7 +146,7 @@ def dmft_equations(
         The orders whose loss gets a generic weight w_k(t), or ``{k: a function of the SymPy symbol t}``. With no model,
         each adds a generic Q_k and P_k to the loss.
     thermal_start : bool, default False
-        Draw x(0) from equilibrium at a temperature T₀ above the static one, at m = 0.
+        Draw x(0) from equilibrium at a temperature T₀ above the static one. It needs a loss without a field.
     mass : float or sympy.Expr, default 0
         M in M ẍ + ẋ = f − μx + noise, which starts at rest. This and the next two may be symbols.
     batch_fraction : float or sympy.Expr, optional
@@ -167,7 +163,8 @@ def dmft_equations(
     ------
     ValueError
         If a model comes with ``covariance`` or ``signal``, or lacks an order that has a weight; if a setting is out
-        of range or depends on time; or if only one of ``batch_fraction`` and ``persistence`` is given.
+        of range or depends on time; if only one of ``batch_fraction`` and ``persistence`` is given; or for a
+        thermal start in a field.
 
     Examples
     --------
@@ -196,6 +193,8 @@ def dmft_equations(
     drift = _gradient(-mean).subs(q, m(t)) * signal_component
     # Drawing x(0) with the weight exp(−H/T₀) shifts the mean of H by its covariance with −H(x(0))/T₀.
     beta = 1 / notation.start_temperature if checks.flag("thermal_start", thermal_start) else 0
+    if beta != 0 and _has_field(mean):
+        raise ValueError("thermal_start must be False in a field, in which the equilibrium has an overlap.")
     drift += beta * _gradient(share * full_data.subs(s, 0)).subs(q, C(t, 0)) * x(0)
     force = -mu(t) * x(t) + drift + Integral(memory * x(s), (s, 0, t)) + xi(t) + eta(t)
 
@@ -246,6 +245,14 @@ def dmft_equations(
         kinetic=of_kinetic,
         energy=Eq(sympy.Function("e")(t), energy),
     )
+
+
+def _has_field(mean: Expr) -> bool:
+    """Whether P′(0) ≠ 0. A generic P makes no field, and a symbolic power stands for one above the first."""
+    slope = sympy.powsimp(mean.diff(q), deep=True).subs(q, 0)
+    unknown = [part for part in slope.atoms(sympy.Function) if getattr(part, "family", "").startswith("P")]
+    unknown += [power for power in slope.atoms(sympy.Pow) if power.base == 0]
+    return bool(slope.subs(dict.fromkeys(unknown, 0)) != 0)
 
 
 def _solved_for(unknown: Expr, linear: Expr) -> Expr:

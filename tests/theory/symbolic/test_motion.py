@@ -32,11 +32,11 @@ def test_the_solver_follows_the_series(mass, fraction, heat, start):
     assert_followed(dmft_equations(MODEL, **optimizer).series(8, **given), run, 0.02)
 
 
-def test_also_from_equilibrium_in_a_field_that_changes():
-    optimizer = {"mass": 1, "batch_fraction": 0.5, "persistence": 2}
-    equations = dmft_equations(MODEL, weights={1: sympy.cos}, thermal_start=True, **optimizer)
+def test_also_from_equilibrium_in_a_loss_that_changes():
+    model, optimizer = MixedSpin({3: 0.5}), {"mass": 1, "batch_fraction": 0.5, "persistence": 2}
+    equations = dmft_equations(model, weights={3: sympy.cos}, thermal_start=True, **optimizer)
     # 0.7 lies above the static temperature of the data, and below that of a batch.
-    run = theory.solve_dmft(MODEL, weights={1: math.cos}, start_temperature=0.7, t_max=0.02, tol=1e-9, **optimizer)
+    run = theory.solve_dmft(model, weights={3: math.cos}, start_temperature=0.7, t_max=0.02, tol=1e-9, **optimizer)
     assert_followed(equations.series(8, start_temperature=0.7), run, 0.02)
 
 
@@ -89,10 +89,11 @@ def test_the_stationary_limit_of_a_heavy_ball_in_a_field_is_the_static_state():
         ({"batch_fraction": 1.5, "persistence": 1}, "batch_fraction must"),
         ({"batch_fraction": 0.5, "persistence": 0}, "persistence must"),
         ({"batch_fraction": notation.batch_fraction}, "persistence must come"),
+        ({"thermal_start": True}, "False in a field"),
         ({"persistence": 1}, "would ignore it"),
         ({"batch_fraction": 0.5, "persistence": 1}, "needs the full data"),
     ],
 )
 def test_what_cannot_be_derived_is_refused(keywords, words):
     with pytest.raises(ValueError, match=words):
-        dmft_equations(MixedSpin({2: 0.5}), **keywords).stationary_limit()
+        dmft_equations(MixedSpin({2: 0.5}, {1: 1}), **keywords).stationary_limit()
