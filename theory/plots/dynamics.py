@@ -158,7 +158,8 @@ def _overlaps(ax: Axes, runs: list[Solution], labels: Sequence[str | None]) -> N
         ax.axhline(0, color="0.8", lw=0.6, zorder=0)
         ax.set_ylabel("$m$")
         if not field:  # growth from a small start must stay visible
-            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(min(abs(run.m0) for run in runs if run.m0))))
+            decade = 10 ** np.floor(np.log10(min(abs(run.m0) for run in runs if run.m0)))
+            ax.set_yscale("symlog", linthresh=decade, linscale=0.9 / np.log(10))  # this width makes no kink
             ax.autoscale_view()
     else:
         ax.set_ylabel(r"$\ln\,|m(t)/m(0)|$" if infinitesimal else "$C(t, 0)$")
