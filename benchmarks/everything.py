@@ -99,6 +99,10 @@ CALLS = {  # name: (n, code)
     ),
     "state_evolution, steps": (10**4, "theory.state_evolution(model, steps=n)"),
     "dmft_equations, series order": (2, "theory.dmft_equations(model).series(n, temperature=0.5, m0=0.3)"),
+    "dmft_equations, mass and batches, series order": (
+        2,
+        "theory.dmft_equations(model, mass=1, batch_fraction=0.25, persistence=0.5).series(n, temperature=0.5, m0=0.3)",
+    ),
     "precise_snr, precise_state, digits": (
         30,
         "theory.precise_snr('it', 4, 0.1, digits=n), theory.precise_state(theory.recovered_state(model), digits=n)",
@@ -146,6 +150,7 @@ COMMANDS = [  # (n, words)
     (3, "phase_diagrams --p {} --no-dmft --optimizer step=0.02,fraction=0.25"),
     (1, "phase_diagrams --p 4 --temperature 0.5 --points {}"),
     (3000, "theory dmft --p 4 --snr 3.1 --deltap 0.7 --m0 1e-8 --t-max {}"),
+    (10, "theory dmft --mixture 3:0.5 --signal 1:0.5 --mass 1 --batch-fraction 0.5 --persistence 1 --t-max {}"),
     (3, "theory escape --p 4 --deltap 0.7 --snr 3.3 4 5 6 --m0 1e-{}"),
     (1000, "theory complexity --p 4 --deltap 0.7 --t-max {}"),
     (100, "theory equilibrium --p 4 --snr 1.3 --deltap 0.7 --points {}"),

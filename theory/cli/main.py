@@ -12,8 +12,11 @@ DMFT = """examples:
   python -m theory dmft --snr 1.5 2 2.5 --deltap 1 --temperature 1 --m0 1e-4 --times 10 100
   python -m theory dmft --mixture 3:0.5 4:0.5 --start-temperature 0.9 --t-max 1e5 --checkpoint run.npz
   python -m theory dmft --snr 2 --deltap 1 --m0 0.01 --temperature "2 if t < 5 else exp(-t/50)"
+  python -m theory dmft --snr 2.5 --deltap 1 --m0 0.01 --mass 0 1 4 --batch-fraction 0.25 --persistence 0.5
+  python -m theory dmft --mixture 3:0.5 --signal 1:0.5 --m0 -0.3 --t-max 100
 
-One of --snr, --delta2, --deltap, --temperature, --m0 and --start-temperature may take several values.
+One of --snr, --delta2, --deltap, --temperature, --m0, --start-temperature, --mass, --batch-fraction and
+--persistence may take several values.
 A formula may use t, + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi."""
 ESCAPE = """example:
   python -m theory escape --p 3 --deltap 1 --m0 1e-10"""
@@ -32,7 +35,9 @@ Otherwise it draws an overview of the spiked model's minima.
 detail; left out, five values cross the gradient-flow line and trivialization."""
 EQUATIONS = """examples:
   python -m theory equations
-  python -m theory equations --p 3 --snr 2 --deltap 1 --series 4 --temperature 0.5 --m0 0.3"""
+  python -m theory equations --p 3 --snr 2 --deltap 1 --series 4 --temperature 0.5 --m0 0.3
+  python -m theory equations --mass --batch-fraction --persistence
+  python -m theory equations --mixture 3:0.5 --signal 1:0.5 --mass 2 --series 4"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -73,7 +78,7 @@ def add_model_flags(parser: Parser, **several: Any) -> None:
     add("--delta2", type=float, help="noise of the matrix; inf switches it off", **several)
     add("--deltap", type=float, help="noise of the tensor; inf switches it off", **several)
     add("--mixture", nargs="+", metavar="K:A", help="instead of those, any Q = sum of A q^K")
-    add("--signal", nargs="+", metavar="K:B", help="with --mixture, any P = sum of B m^K")
+    add("--signal", nargs="+", metavar="K:B", help="with --mixture, any P = sum of B m^K; 1:H is a field")
 
 
 def _dmft_flags(parser: Parser) -> None:
@@ -81,7 +86,13 @@ def _dmft_flags(parser: Parser) -> None:
     add_worker_flags(parser)
     add = parser.add_argument_group("protocol").add_argument
     add("--temperature", nargs="+", default=["0"], metavar="T", help="a number or a formula in t (default: 0)")
-    add("--m0", type=float, nargs="+", default=[0.0], help="signed overlap at t = 0 (default: 0, where it stays)")
+    add(
+        "--m0",
+        type=float,
+        nargs="+",
+        default=[0.0],
+        help="signed overlap at t = 0 (default: 0; only a field moves that)",
+    )
     add("--infinitesimal", action="store_true", help="follow an overlap that is too small to act back")
     add("--start-temperature", type=float, nargs="+", metavar="T", help="start from equilibrium")
     add("--weights", nargs="+", metavar="K:F", help="multiply the order-K loss by a formula in t")
@@ -89,6 +100,11 @@ def _dmft_flags(parser: Parser) -> None:
     add(
         "--breakpoints", type=float, nargs="*", metavar="TIME", help="where a formula jumps; none says that it does not"
     )
+
+    add = parser.add_argument_group("optimizer").add_argument
+    add("--mass", type=float, nargs="+", metavar="M", help="inertia of a heavy ball that starts at rest (default: 0)")
+    add("--batch-fraction", type=float, nargs="+", metavar="B", help="share of the data in a batch (default: 1)")
+    add("--persistence", type=float, nargs="+", metavar="TAU", help="time over which a batch is renewed")
 
     add = parser.add_argument_group("run").add_argument
     add("--t-max", type=float, help="end of the run (default: the last of --times, or 1000)")
@@ -144,6 +160,9 @@ def _equations_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("--weights", type=int, nargs="+", default=[], metavar="K", help="give these orders a weight w_K(t)")
     add("--thermal-start", action="store_true", help="start from equilibrium at a temperature T_0")
+    add("--mass", type=float, nargs="?", const=True, metavar="M", help="inertia; a symbol if it has no value")
+    add("--batch-fraction", type=float, nargs="?", const=True, metavar="B", help="share of the data; likewise")
+    add("--persistence", type=float, nargs="?", const=True, metavar="TAU", help="time that a batch lasts; likewise")
     add("--series", type=int, metavar="ORDER", help="also expand m, mu and the energy in t")
     add("--temperature", type=float, metavar="T", help="for the series (default: 0)")
     add("--m0", type=float, help="for the series (default: 0)")
