@@ -104,15 +104,12 @@ def _values(run: Solution, t: FloatArray) -> dict[str, FloatArray]:
     known = (t <= run.growth_known_until) & (run.growth_known_until > 0)
     log_m, growth, exponent = np.full((3, t.size), np.nan)
     if known.any():
-        at, history = t[known], run.history
+        at = t[known]
         exponent[known] = run.exponent(at)
         if run.m0 or run.infinitesimal:
             growth[known] = run.log_growth(at)
         if not run.infinitesimal:
             log_m[known] = run.log_m(at)
-        if history.motion:  # no power of t joins two values of opposite sign
-            now, before = (np.sign(history.read(history.motion.a, time)) for time in (at, at / 2))
-            exponent[known] = np.where(now == before, exponent[known], np.nan)
     columns = t, run.m(t), log_m, growth, exponent, run.mu(t), run.energy(t)
     return dict(zip(COLUMNS, (*columns, run.C(t, 0), run.C(t, t / 2), run.R(t, t / 2), run.chi(t, 0)), strict=True))
 

@@ -125,3 +125,14 @@ class History:
             return self.read(self.z, t)
         (starts, slopes), (strip, x) = self.z_parts(), self.plane.locate(t)
         return np.asarray(starts[strip] + x * np.vecdot(slopes[strip], self.plane.in_time.basis(x)))
+
+    def factor(self, t: FloatArray) -> FloatArray:
+        """What multiplies exp(z) in the overlap. It is 1 without a `Motion`."""
+        if not self.motion:
+            return np.ones(t.shape)
+        return np.where(t == 0, self.motion.first[0, 0], self.read(self.motion.a, t))
+
+    def log_size(self, t: FloatArray) -> FloatArray:
+        """ln|m|."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.where(t == 0, self.z_start, self.z_at(t)) + np.log(abs(self.factor(t))))

@@ -11,8 +11,11 @@ a run stops with an error if a schedule could bring m back from a deep fall.
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from numpy.polynomial import Legendre
+from scipy.optimize import brentq
 
 from theory.dmft.collocation import mesh
 from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
@@ -109,6 +112,30 @@ def followed(history: History, tol: float, *, constant: bool) -> History:
     if constant or history.motion:
         return replace(history, overlap_until=history.end)
     return replace(history, scaled_R=_scaled(history))
+
+
+def first_time(history: History, level: float) -> float:
+    """At which ln|m| reaches a level, or infinity. It is monotonic between the roots of a polynomial in each strip."""
+    rule, (starts, slopes), z = history.plane.in_time, history.z_parts(), history.z
+    series = (history.motion.a if history.motion else slopes) @ rule.legendre.T
+    bounds = abs(series).sum(axis=1)  # no Legendre polynomial exceeds 1
+    highest = z[:, -1] + np.log(bounds + 1e-300) if history.motion else starts + bounds
+    for strip in np.flatnonzero((highest >= level) & (history.plane.t[:-1] < history.overlap_until)):
+        span = history.plane.t[strip : strip + 2]
+        factor = Legendre(series[strip], span)
+        if history.motion:
+            slope = factor.deriv() + factor * (z[strip, -1] - z[strip, 0]) / (np.ptp(span) * (1 - rule.nodes[0]))
+        else:
+            slope = (factor * Legendre([0.5, 0.5], span)).deriv()
+        t = np.unique(np.clip([*span, *slope.roots().real], *span))
+        for n in np.flatnonzero(history.log_size(t) >= level)[:1]:
+            crossing = partial(_above, history, level)
+            return float(brentq(crossing, t[n - 1], t[n], xtol=1e-15 * np.ptp(span)) if n else t[0])
+    return math.inf
+
+
+def _above(history: History, level: float, t: float) -> float:
+    return max(float(history.log_size(np.array(t))) - level, -1.0)  # m may pass through 0
 
 
 def _weighs_R(history: History) -> bool:

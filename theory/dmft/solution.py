@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import Legendre
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
 
+from theory.dmft import overlap
 from theory.dmft.collocation.order import Order
 from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, integrate_causal, table_of_cuts, values_at
 from theory.dmft.history import History
@@ -93,9 +91,9 @@ class Solution(Result):
         if not self._planted:
             return np.zeros(t.shape)[()]
         history = self.history
-        sign = np.sign(history.read(history.motion.a, t)) if history.motion else math.copysign(1, self.m0)
-        size = np.where(t <= history.overlap_until, np.exp(np.minimum(self._log_size(t), 0)), 0.0)
-        return np.where(t == 0, self.m0, sign * size + 0.0)[()]
+        sign = history.factor(t) if history.motion else self.m0
+        size = np.where(t <= history.overlap_until, np.exp(np.minimum(self.history.log_size(t), 0)), 0.0)
+        return np.where(t == 0, self.m0, np.sign(sign) * size + 0.0)[()]
 
     def log_m(self, t: ArrayLike) -> FloatArray:
         """ln|m|, which keeps its digits where m is too small for a float.
@@ -117,7 +115,7 @@ class Solution(Result):
         """
         if not self._planted:
             return np.full(self._times("t", t).shape, -np.inf)[()]
-        return self._log_size(self._followed(t))[()]
+        return self.history.log_size(self._followed(t))[()]
 
     @property
     def growth_known_until(self) -> float:
@@ -144,7 +142,7 @@ class Solution(Result):
         """
         if self._planted and not self.m0:
             raise ValueError("A field has raised m from 0, so its growth has no measure; ask for log_m.")
-        return (self._log_size(self._followed(t)) - self.history.z_start)[()]
+        return (self.history.log_size(self._followed(t)) - self.history.z_start)[()]
 
     def exponent(self, t: ArrayLike, *, window: float = 2.0) -> FloatArray:
         """The local exponent d ln|m|/d ln t.
@@ -159,7 +157,7 @@ class Solution(Result):
         Returns
         -------
         float or array
-            ln[m(t)/m(t/window)] / ln(window).
+            ln[m(t)/m(t/window)] / ln(window), which is NaN if m has changed its sign.
 
         Raises
         ------
@@ -167,8 +165,10 @@ class Solution(Result):
             If the run follows no overlap, or for a time beyond `growth_known_until`.
         """
         t, window = self._followed(t), checks.number("window", window, above=1)
+        history, before = self.history, np.asarray(t / window)
         with np.errstate(invalid="ignore"):  # m(0) may be 0
-            return (self._log_size(t) - self._log_size(np.asarray(t / window)))[()] / math.log(window)
+            growth = history.log_size(t) - history.log_size(before)
+        return np.where(history.factor(t) * history.factor(before) > 0, growth / math.log(window), np.nan)[()]
 
     def mu(self, t: ArrayLike) -> FloatArray:
         """The Lagrange multiplier μ that holds the sphere.
@@ -338,19 +338,7 @@ class Solution(Result):
         level = math.log(checks.number("m", m, above=0, most=1))
         if not self._planted or self.history.z_start >= level:
             return 0.0 if self._planted else math.inf
-        history, rule = self.history, self.history.plane.in_time
-        if history.motion:
-            return self._signed_time_to(history.motion.a, level)
-        starts, slopes = history.z_parts()
-        series = slopes @ rule.legendre.T
-        for strip in np.flatnonzero(starts + abs(series).sum(axis=1) >= level):  # no Legendre polynomial exceeds 1
-            z = starts[strip] - level + Legendre(series[strip], (0, 1)) * Legendre.identity((0, 1))
-            # z is monotonic between these places, so it cannot cross the level and return unseen.
-            x = np.unique(np.clip([0, 1, *z.deriv().roots().real], 0, 1))
-            for n in np.flatnonzero(z(x) >= 0)[:1]:
-                place = brentq(z, x[n - 1], x[n], xtol=1e-15) if n else 0.0
-                return float(np.interp(place, (0, 1), history.plane.t[strip : strip + 2]))
-        return math.inf
+        return overlap.first_time(self.history, level)
 
     def difference(self, other: Solution) -> dict[str, float]:
         """The largest gaps between two runs. Against the same run with ``extra_order=1``, they measure its error.
@@ -376,12 +364,10 @@ class Solution(Result):
         gaps = {name: getattr(self, name)(t) - getattr(other, name)(t) for name in ("m", "mu", "energy")}
         gaps |= {name: getattr(self, name)(t[:, None], s) - getattr(other, name)(t[:, None], s) for name in "CR"}
         if until := min(self.growth_known_until, other.growth_known_until):
-            ours, theirs = (run._log_size(t[(t > 0) & (t <= until)]) for run in (self, other))
+            t = t[(t > 0) & (t <= until)]
+            ours, theirs = (run.history.log_size(t) for run in (self, other))
             # Next to a zero of m its logarithm says nothing, so there the gap is weighed by m over its envelope.
-            away = (
-                abs(self.history.read(self.history.motion.a, t[(t > 0) & (t <= until)])) if self.history.motion else 1
-            )
-            gaps["log_m"] = (ours - theirs) * np.minimum(away, 1) / np.maximum(abs(theirs), 1)
+            gaps["log_m"] = (ours - theirs) * np.minimum(abs(self.history.factor(t)), 1) / np.maximum(abs(theirs), 1)
         return {name: float(abs(gap).max()) for name, gap in gaps.items()}
 
     def _variables(self) -> dict[str, Variable]:
@@ -390,7 +376,7 @@ class Solution(Result):
         s = np.append(0.0, t[:: -math.ceil(t.size / MOST_SECOND_TIMES)][::-1])
         known, series = np.where(t <= self.growth_known_until, 0.0, np.nan), {"t": t, "m": self.m(t)}
         if self.growth_known_until:
-            series["log_m" if self._planted else "log_growth"] = self._log_size(t) + known
+            series["log_m" if self._planted else "log_growth"] = self.history.log_size(t) + known
         series |= {"mu": self.mu(t), "energy": self.energy(t), "tolerance": self.tolerance(t)}
         if self.temperature is None:
             series["temperature"] = self.temperature_at(t)
@@ -427,25 +413,6 @@ class Solution(Result):
                 "to be known."
             )
         return times
-
-    def _log_size(self, t: FloatArray) -> FloatArray:
-        history = self.history
-        if not history.motion:
-            return history.z_at(t)
-        with np.errstate(divide="ignore"):
-            start = history.z_start + np.log(abs(history.motion.first[0, 0]))
-            return np.where(t == 0, start, history.z_at(t) + np.log(abs(history.read(history.motion.a, t))))
-
-    def _signed_time_to(self, a: FloatArray, level: float) -> float:
-        """In a strip m is a polynomial times an exponential, so its extrema are the roots of a polynomial too."""
-        history, rule = self.history, self.history.plane.in_time
-        for (start, end), series, z in zip(pairwise(history.plane.t), a @ rule.legendre.T, history.z, strict=True):
-            if start < history.overlap_until and math.log(abs(series).sum() + 1e-300) + z[-1] >= level:
-                factor, rate = Legendre(series, (start, end)), (z[-1] - z[0]) / (end - start) / (1 - rule.nodes[0])
-                t = np.unique(np.clip([start, end, *(factor.deriv() + rate * factor).roots().real], start, end))
-                for n in np.flatnonzero(self._log_size(t) >= level)[:1]:
-                    return float(brentq(lambda t: abs(self.m(t)) - math.exp(level), t[n - 1], t[n])) if n else start
-        return math.inf
 
     def _times(self, name: str, t: Any) -> FloatArray:
         """Times within the run. A grid such as logspace may overshoot its end by a rounding error."""
