@@ -20,7 +20,7 @@ from theory.runtime import checks
 from theory.runtime.io import files
 
 MIN_SPAN, MAX_SPAN = 1e-100, 1e12  # t_max over the shortest time scale
-BRIEFEST, HEAVIEST = 1e-8, 200.0  # a mass or a persistence, over that time scale
+BRIEFEST, HEAVIEST = 1e-8, 100.0  # a mass or a persistence, over that time scale
 MOST_RINGING = 150.0  # t_max/√(M τ₀) of a heavier mass, to which the nodes in a row are proportional
 STIFF, SLOW = 0.01, 0.5  # between these shortest time scales, errors of μ and of the energy are absolute
 
@@ -61,7 +61,7 @@ def solve_dmft(
     tol : float, default 1e-6
         From 1e-10 to 1e-2. m, μ, the energy, C and R come out within 10 tol, and usually within tol.
     mass : float, default 0
-        M in M ẍ + ẋ = f − μx + noise, which starts at rest: the heavy ball in continuous time. Up to 200 τ₀.
+        M in M ẍ + ẋ = f − μx + noise, which starts at rest: the heavy ball in continuous time. Up to 100 τ₀.
     batch_fraction : float, default 1
         The share b of the data that the force sees at any time, from 1e-4 to 1.
     persistence : float, optional

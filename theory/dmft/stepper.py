@@ -27,7 +27,7 @@ MAX_NODES = 1400  # in a row; the work space grows as the square
 MAX_STRIPS = 5000
 COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
 SIMILAR_COLLAPSE = 0.25  # self-similar strips are long to the end, and the first short ones are off by over 1e-3
-RINGING = 40.0  # masses: R rings as exp(−lag/2M), and cells stay fixed in the lag over half of the zone
+RINGING = 5.0  # masses for each e-fold of the tolerance: R rings as exp(−lag/2M), and half of the zone keeps its lag
 YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
 FAILED = Errors(math.inf, math.inf, np.zeros(1))
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
@@ -75,7 +75,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         zone_per_step=past.zone_per_step,
         self_similar=bool(even_step),
         finest=protocol.finest,
-        ringing=RINGING * protocol.mass,
+        ringing=-math.log(order.cell_tol) * RINGING * protocol.mass,
     )
     h = min(even_step or past.next_step, mesher.longest_step())
     if problem.sign:
