@@ -203,9 +203,11 @@ class _Annealing:
         return 1 / (1 + self.excess * math.exp(-t / self.tau))
 
 
-def _checked_optimizer(mass: Any = 0.0, batch_fraction: Any = 1.0, persistence: Any = None) -> dict[str, float]:
+def _checked_optimizer(mass: Any = 0.0, batch_fraction: Any = None, persistence: Any = None) -> dict[str, float]:
     """With all the data in it a batch is the same for any persistence, so a scan of the fraction may include 1."""
-    fraction = checks.number("batch_fraction", batch_fraction, least=1e-4, most=1)
+    if batch_fraction is None and persistence is not None:
+        raise ValueError("persistence must come with a batch_fraction; the full data would ignore it.")
+    fraction = checks.number("batch_fraction", 1 if batch_fraction is None else batch_fraction, least=1e-4, most=1)
     if fraction < 1 and persistence is None:
         raise ValueError("persistence must come with a batch_fraction below 1: it is the time for which a batch lasts.")
     lasting = 1.0 if persistence is None else checks.number("persistence", persistence, above=0)

@@ -33,7 +33,7 @@ def solve_dmft(
     m0: float = 0.0,
     tol: float = 1e-6,
     mass: float = 0.0,
-    batch_fraction: float = 1.0,
+    batch_fraction: float | None = None,
     persistence: float | None = None,
     weights: Mapping[int, Schedule] | None = None,
     breakpoints: Iterable[float] | None = None,
@@ -62,8 +62,8 @@ def solve_dmft(
         From 1e-10 to 1e-2. m, μ, the energy, C and R come out within 10 tol, and usually within tol.
     mass : float, default 0
         M in M ẍ + ẋ = f − μx + noise, which starts at rest: the heavy ball in continuous time. Up to 100 τ₀.
-    batch_fraction : float, default 1
-        The share b of the data that the force sees at any time, from 1e-4 to 1.
+    batch_fraction : float, optional
+        The share b of the data that the force sees at any time, from 1e-4 to 1. Left out, it sees all.
     persistence : float, optional
         The time τ over which a batch is renewed; b < 1 needs it. Both kernels gain 1 + (1/b − 1) exp(−|t − t′|/τ).
     weights : dict, optional
@@ -74,7 +74,7 @@ def solve_dmft(
         it is empty: it then vouches that no pulse hides between its times.
     start_temperature : float, optional
         Start from equilibrium at this temperature, with m = 0 and the weights of t = 0. It must not lie below the
-        static transition. Left out, the start is uniform.
+        static transition. A mass starts there at rest. Left out, the start is uniform.
     infinitesimal : bool, default False
         With m0 = 0, follow the growth of an overlap that is too small to act back; see `Solution.log_growth`.
     stop_at_m : float, optional

@@ -16,7 +16,7 @@ from theory.dmft.collocation.lattice import LatticeMesher
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
 from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
 from theory.dmft.history import History
-from theory.dmft.protocol import NUDGE, Probes, Protocol
+from theory.dmft.protocol import NUDGE, Probes
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
 from theory.runtime.jobs.progress import reporting
@@ -70,7 +70,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     kind: Any = partial(LatticeMesher, rough_steps=protocol.breakpoints) if least else mesh.Mesher
     mesher = kind(
         past=past.pasts[0],
-        last_row=partial(_last_row, past, protocol),
+        last_row=partial(_last_row, problem, past),
         order=order,
         zone_per_step=past.zone_per_step,
         self_similar=bool(even_step),
@@ -113,19 +113,20 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
                 zone_per_step=mesher.next_zone(cells, step, inner, outer),
             )
             return _restarted(done) if at_break else done
-    raise SolverError("no step meets the tolerance; try a larger tol, and declare any jumps as breakpoints")
+    advice = "or tol=0 for the exact recursion" if least else "and declare any jumps as breakpoints"
+    raise SolverError(f"no step meets the tolerance; try a larger tol, {advice}")
 
 
 def _last_row(
-    past: History, protocol: Protocol, cells: Cells, lag: FloatArray, then: FloatArray
+    problem: Problem, past: History, cells: Cells, lag: FloatArray, then: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """What the cells must resolve, with its weights. The batches' factor may be rougher than what it does to C."""
-    rows, weights = overlap.last_row(past, cells, lag, then, constant=protocol.constant)
+    """What the cells must resolve, with its weights. The batches' factor may be rougher than the fields."""
+    protocol = problem.probes.protocol
+    rows, weights = map(list, overlap.last_row(past, cells, lag, then, constant=protocol.constant))
     if np.ndim(factor := protocol.batch_factor(lag)):
-        return np.insert(rows, 0, factor, axis=0), np.insert(
-            weights, 0, np.minimum(cells["width"] / past.micro, 1), axis=0
-        )
-    return rows, weights
+        rows.append(factor)
+        weights.append(np.minimum(cells["width"] / past.micro, 1))
+    return np.array(rows), np.array(weights)
 
 
 def _self_similar_step(past: History, t_max: float) -> float:

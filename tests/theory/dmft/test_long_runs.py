@@ -20,6 +20,8 @@ CASES = {
     "heavy ball": (SPIKED, Optimizer(0.04, momentum=0.6, constraint="plain"), 1e-3),
     "persistent": (SPIKED, Optimizer(0.05, batches=Batches("persistent", fraction=0.5, keep=0.8)), 0.0),
     "soft Nesterov": (SPIKED, Optimizer(0.02, momentum=0.5, nesterov=True, constraint="soft", temperature=0.1), 0.01),
+    "high power": (MixedSpin({20: 0.5}), Optimizer(0.01), 0.0),
+    "long plain step": (SPIKED, Optimizer(5.0, constraint="plain"), 0.1),
     "field": (MixedSpin({3: 5e5}, {1: 300.0}), Optimizer(1e-4), -0.5),
     "schedule": (
         SPIKED,
@@ -66,7 +68,7 @@ def test_a_checkpoint_goes_on_and_refuses_another_run(tmp_path):
     np.testing.assert_array_equal(longer.m[:101], first.m)
     np.testing.assert_allclose(longer.m, solve_discrete(SPIKED, Optimizer(0.05), m0=0.01, steps=200).m, atol=1e-5)
     np.testing.assert_array_equal(theory.load(tmp_path / "run.npz").C[-1], longer.C[200])
-    np.testing.assert_array_equal(2 * first.C.diagonal(), np.diag(first.C + first.C))
+    np.testing.assert_array_equal(2 * first.C.diagonal(), np.diag(first.C + first.C.T))
     with pytest.raises(ValueError, match="another step"):
         solve_discrete(SPIKED, Optimizer(lambda t: 0.05 if t < 50 else 0.04), steps=200, **keywords)
     with pytest.raises(ValueError, match=r"^checkpoint must be left out"):

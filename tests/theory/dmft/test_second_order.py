@@ -81,6 +81,7 @@ def test_a_signed_overlap_that_may_return_from_a_deep_fall_stops_the_run():
         ({"mass": -1}, "mass"),
         ({"mass": math.inf}, "mass"),
         ({"mass": 1e6}, "mass"),
+        ({"persistence": 1}, "persistence"),
         ({"batch_fraction": 0.5}, "persistence"),
         ({"batch_fraction": 0, "persistence": 1}, "batch_fraction"),
         ({"batch_fraction": 0.5, "persistence": 0}, "persistence"),

@@ -41,7 +41,6 @@ class Rows(NamedTuple):
     dt: FloatArray  # [time node]
     lag: FloatArray
     past: FloatArray
-    reach: float  # on a lattice, the last lag of the zone; its nodes read the rows of this strip from it up to there
 
 
 class Memory(NamedTuple):
@@ -205,12 +204,12 @@ def _interpolate_row(plane: Plane, strip: int, dt: float, work: Scratch) -> None
 
 
 @inlined
-def _along_row(plane: Plane, target: Target, work: Scratch, strip: int, reach: float) -> int:
+def _along_row(plane: Plane, target: Target, work: Scratch, strip: int) -> int:
     """The part of the path with s < t′. Returns the piece of row t that it reaches."""
     dt, cuts = target.past + plane.grain - plane.t[strip], work.path_cuts
     _interpolate_row(plane, strip, dt, work)
     piece, offset = 0, -target.past
-    for part in range(cut_row(plane, strip, dt, reach, cuts)):
+    for part in range(cut_row(plane, strip, dt, cuts)):
         lag, past = cuts[part + 1, LAG], cuts[part + 1, PAST]
         end = past - target.past if past < lag else plane.grain - lag
         piece = _within_cell(plane, target, work, piece, strip, int(cuts[part, OWNER]), offset, min(end, 0.0))
@@ -263,10 +262,8 @@ def add_finished_strips(plane: Plane, rows: Rows, zone: int, out: FloatArray, wo
     newest = plane.t.size - 2
     zone_start = plane.cells[min(plane.first[newest] + zone // plane.in_cell.nodes.size, plane.cells.size - 1)].past
     for time in range(rows.dt.size):
-        pieces = 0
+        pieces = cut_row(plane, newest, rows.dt[time], work.cuts)
         for place in range(rows.lag.shape[1]):
-            if place in (DIAGONAL, zone + 1):
-                pieces = cut_row(plane, newest, rows.dt[time], 0.0 if place else rows.reach, work.cuts)
             target = Target(rows.dt[time], rows.lag[time, place], rows.past[time, place], pieces)
             home = strip_at(plane, target.past + plane.grain)
             if home == newest:
@@ -275,7 +272,7 @@ def add_finished_strips(plane: Plane, rows: Rows, zone: int, out: FloatArray, wo
                 _copy_from(zone, out[0, place], out[time, place])
                 first, piece, least = strip_at(plane, zone_start), 0, zone_start - target.past
             else:
-                first, piece, least = home, _along_row(plane, target, work, home, 0.0), 0.0
+                first, piece, least = home, _along_row(plane, target, work, home), 0.0
             for strip in range(first, newest):
                 piece = _up_column(plane, target, work, strip, piece, least)
             _flush_rows(work.row, out[time, place])
@@ -286,13 +283,13 @@ def add_newest_strip(plane: Plane, rows: Rows, kernels: FloatArray, out: Memory,
     """Add the parts of the paths that lie in the newest strip, for as many places as ``out`` has room for."""
     newest, times, per_cell = plane.t.size - 2, rows.dt.size, plane.in_cell.nodes.size
     for time in range(times):
-        pieces = cut_row(plane, newest, rows.dt[time], rows.reach, work.cuts)
+        pieces = cut_row(plane, newest, rows.dt[time], work.cuts)
         for node in range(work.kernels.shape[1]):
             work.kernels[0, node], work.kernels[1, node] = kernels[0, time, node], kernels[1, time, node]
         for place in range(out.row.shape[1]):
             target, piece = Target(rows.dt[time], rows.lag[time, place], rows.past[time, place], pieces), 0
             if strip_at(plane, target.past + plane.grain) == newest:
-                piece = _along_row(plane, target, work, newest, rows.reach)
+                piece = _along_row(plane, target, work, newest)
                 _flush_rows(work.before, out.before[time, place])
             _up_column(plane, target, work, newest, piece, 0.0)
             cells_crossed = (place + per_cell - 1) // per_cell
@@ -328,7 +325,7 @@ def integrate_amplitude(
     newest, per_cell, nodes = plane.t.size - 2, plane.in_cell.nodes.size, value.shape[1]
     cuts, room = work.cuts, np.empty((1, WIDTH))
     for time in range(dt.size):
-        pieces = cut_row(plane, newest, dt[time], 0.0, cuts)
+        pieces = cut_row(plane, newest, dt[time], cuts)
         piece, strip, lag, past = 0, 0, cuts[0, LAG], 0.0
         while piece < pieces:
             stop = rule_end(plane.grain, past, plane.t[strip + 1])

@@ -205,10 +205,11 @@ def cell_values(plane: Plane, cell: int, in_time: FloatArray, in_cell: FloatArra
 
 
 @inlined
-def cut_row(plane: Plane, strip: int, dt: float, reach: float, cuts: FloatArray) -> int:
+def cut_row(plane: Plane, strip: int, dt: float, cuts: FloatArray) -> int:
     """Cut a row into pieces from t′ = 0 to the diagonal, and count them. Piece n runs from cuts[n] to cuts[n + 1].
 
-    Where the cells of a lattice overlap, those fixed in t′ serve from the lag ``reach`` on.
+    Where the cells of a lattice overlap, those fixed in t′ serve. All integrals over a row must read it alike,
+    since they nearly cancel.
     """
     cuts[0, LAG], cuts[0, PAST] = plane.t[strip] + dt, 0.0
     count = 0
@@ -216,8 +217,6 @@ def cut_row(plane: Plane, strip: int, dt: float, reach: float, cuts: FloatArray)
         for piece in range(plane.cells[cell].pieces - 1, -1, -1):
             lag, past, speed = edge(plane, cell, piece)
             lag, past = lag + speed * dt, past + (1 - speed) * dt
-            if plane.grain and speed == FIXED_PAST and lag < reach:
-                lag, past = reach, cuts[0, LAG] - reach
             if lag < cuts[count, LAG] or not plane.grain:
                 cuts[count, OWNER] = cell
                 count += 1
@@ -253,7 +252,7 @@ def integrate_causal(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatAr
         dt = t[point] - plane.t[strip]
         time_basis(plane, strip, filled(dt), in_time)
         out[point] = 0.0
-        for piece in range(cut_row(plane, strip, dt, 0.0, cuts)):
+        for piece in range(cut_row(plane, strip, dt, cuts)):
             near_lag, near_past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
             width = min(cuts[piece, LAG], lag[point]) - near_lag
             if width > 0:

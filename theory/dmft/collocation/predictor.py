@@ -22,7 +22,7 @@ def first_row(past: mesh.Past, cells: Cells) -> FloatArray:
 def predict(past: mesh.Past, cells: Cells, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArray, FloatArray]:
     """The `first_row`, and a guess at the nodes ``at``, which lie dt into the strip."""
     plane, now = past.plane, past.plane.end
-    if now == past.jumps[-1]:
+    if now == past.jumps[-1] or (plane.grain and dt[-1] == dt.size):  # an exact strip may follow anything
         start = first_row(past, cells)
         return start, np.repeat(start[:, None], dt.size, axis=1)
 

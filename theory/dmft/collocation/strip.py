@@ -88,10 +88,11 @@ class Strip:
         self.cells, self.micro, self.diagonal, self.pool = cells, past.micro, past.diagonal, pool
         in_zone, grain = cells["speed"] < FIXED_PAST, float(plane.grain)
         self.zone = int(in_zone.sum()) * in_cell.nodes.size  # the nodes that move in t′
+        self.overlap = int((at.past[0, : self.zone] >= grain * cells["past"][~in_zone].max(initial=0)).sum())
         self.is_exact = bool(grain and dt[-1] == times)
         self.t = past.plane.end + dt
         lag, then = np.column_stack([np.full(times, grain), at.lag]), np.column_stack([self.t - grain, at.past])
-        self.rows = Rows(dt, lag, then, grain * cells["width"][in_zone].sum())
+        self.rows = Rows(dt, lag, then)
 
         # The slope includes the jump between the start of the strip and its polynomial, as Radau IIA does. In long
         # strips that jump gets more weight, or the highest mode in t, which little else restrains, would resonate.

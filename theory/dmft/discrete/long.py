@@ -106,7 +106,9 @@ def _prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: flo
     order = choose_order(tol, paces.mean() * steps / shortest, 0)
 
     log_m0 = math.log(abs(m0)) if m0 else NO_OVERLAP if planted else None
-    motion = Motion.at_start(order, DIAGONALS, np.array([[np.sign(m0), *OWN_AT_START]] * 2))
+    first = np.array([[np.sign(m0), *OWN_AT_START]] * 2)
+    first[:, 1] += (optimizer.constraint == "plain") * step[0] / shortest / 2  # a guess at Z
+    motion = Motion.at_start(order, DIAGONALS, first)
     history = replace(History.at_start(order, micro, log_m0, len(table), grain=1), motion=motion)
     protocol = Steps(
         temperature=0.0,

@@ -1,7 +1,7 @@
 """The results of `solve_discrete`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -112,6 +112,16 @@ class DiscreteSolution(_Steps, Result):
     chi: FloatArray
     multiplier: FloatArray
 
+    @property
+    def steps(self) -> int:
+        """The number of steps that the run has."""
+        return self.t.size - 1
+
+    @property
+    def tolerance(self) -> float:
+        """0, since every step is taken."""
+        return 0.0
+
 
 class Table(NDArrayOperatorsMixin):
     """A square array that computes the entries which are asked for. It is indexed as a NumPy array is."""
@@ -119,12 +129,18 @@ class Table(NDArrayOperatorsMixin):
     ndim, dtype = 2, np.dtype(float)
 
     def __init__(self, size: int, entries: Callable[[Steps, Steps], FloatArray]) -> None:
-        self.shape, self._entries = (size, size), entries
+        self.shape, self.size, self._entries = (size, size), size * size, entries
 
     def __getitem__(self, index: Any) -> FloatArray:
         steps = np.arange(len(self))
         rows = np.broadcast_to(steps[:, None], self.shape)
         return self._at(*(np.asarray(grid[index]) for grid in (rows, rows.T)))
+
+    def __getattr__(self, name: str) -> Any:
+        """Whatever else an array offers comes from the whole one."""
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"A Table has no attribute {name!r}.")
+        return getattr(self[:], name)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -175,11 +191,11 @@ class LongSolution(_Steps, Result):
     model: Model
     optimizer: Optimizer
     m0: float
-    asked_steps: int
+    asked_steps: int = field(repr=False)
     tol: float
-    pace: float
-    order: Order
-    history: History
+    pace: float = field(repr=False)
+    order: Order = field(repr=False)
+    history: History = field(repr=False)
 
     @property
     def steps(self) -> int:
@@ -272,6 +288,3 @@ class LongSolution(_Steps, Result):
         planes = {name: getattr(self, name)[np.ix_(kept, kept)] for name in ("C", "chi")}
         times = {name: Variable((name,), self.t[kept]) for name in ("t_kept", "s")}
         return {name: Variable(("t_kept", "s"), plane, apart=True) for name, plane in planes.items()} | times
-
-    def _settings(self) -> dict[str, Any]:
-        return {name: x for name, x in super()._settings().items() if name not in ("pace", "order", "history")}

@@ -35,7 +35,8 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
         fields, border = np.split(change, [of_fields.size])
         fields, border = fields.reshape(strip.t.size, 2, -1).swapaxes(0, 1), border.reshape(-1, strip.t.size)
         if strip.is_exact:  # no shorter strip can be tried; but its rows settle in turn, if the later ones wait
-            share = 1 / np.maximum(np.maximum.accumulate(abs(fields).max(axis=(0, 2))) / LARGEST_MOVE, 1)
+            moves = abs(fields).max(axis=2) / np.maximum(abs(strip.F).max(axis=2), 1)
+            share = 1 / np.maximum(np.maximum.accumulate(moves.max(axis=0)) / LARGEST_MOVE, 1)
             fields, border = fields * share[:, None], border * share
         linear.correct(fields, border)
         if size < tol or (step and size * max(size / previous, forcing) < tol):  # the latter estimates the next one

@@ -140,6 +140,7 @@ class Linearisation:
             columns=np.zeros((times, 2, nodes, border)),
             border=np.zeros((2, times, 2 * nodes)),
             corner=np.eye(border),
+            overlap=(strip.overlap, strip.zone),
         )
 
     def update(self) -> FloatArray:

@@ -34,6 +34,7 @@ class Jacobian(NamedTuple):
     columns: FloatArray  # [time, field, node; border]
     border: FloatArray  # [half of the border, time; field × node]
     corner: FloatArray  # [border; border]
+    overlap: tuple[int, int]  # the range of the zone's nodes that reach into the cells fixed in t′
 
 
 class Factors(NamedTuple):
@@ -78,11 +79,12 @@ def _product_at(
 ) -> tuple[float, float]:
     """The entries of J x for both fields at one node. ``by_node`` is x again, as [field, node × time].
 
-    x is 0 beyond its first ``filled`` nodes. G, and any column of the strip, look only at the first ``inner``.
+    x is 0 beyond its first ``filled`` nodes. Any column of the strip looks only at the first ``inner``, and so
+    does G, unless its node lies where the cells of a lattice overlap.
     """
     times, nodes, place = x.shape[0], x.shape[1] // 2, node + 1
     of_S = _dot_fields(J.row[time, SYMMETRIC, node], x[time], filled)
-    of_G = _dot_fields(J.row[time, CAUSAL, node], x[time], inner)
+    of_G = _dot_fields(J.row[time, CAUSAL, node], x[time], filled if J.overlap[0] <= node < J.overlap[1] else inner)
     for other in range(times):
         of_S += J.time[cell, time, other] * x[other, node]
         of_G += J.time[cell, time, other] * x[other, nodes + node]
