@@ -1,0 +1,1 @@
+"""Recovery at finite N, from runs at N = ∞."""

@@ -1,0 +1,114 @@
+"""What the paths leave out: a large overlap acts back on the landscape, and that slows it.
+
+To reach the level by the time t, a quiet path must start from some m₀, and the full run at N = ∞ from ρ(t) times as
+much. ρ varies slowly, so a few runs give it. A uniform start is a normal m₀, so the chance Φ(−z) of the paths becomes
+Φ(−z − (ρ − 1) m₀/width). Where one mode takes over, that is the chance of the start ρ m₀ itself.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.special import ndtr, ndtri
+
+from theory.measure.recovery.dynamics import Dynamics
+from theory.measure.recovery.paths import Paths, Side
+from theory.runtime.checks import FloatArray
+from theory.runtime.errors import SolverError
+
+RARE = 3e-4  # a smaller chance is not worth a run
+UNSURE = 0.004  # the runs end once no more chance than this rests on the trend of ρ
+SURPRISE = 0.02  # a run that moves the chance by more gets another between itself and the one before
+STRIDE = 3.5  # the ratio of m₀ from one run to the next, or its square among the rare small starts
+MOST_RUNS = 40
+
+
+@dataclass
+class _Runs:
+    dynamics: Dynamics
+    ticks: FloatArray
+    side: Side
+    width: FloatArray
+    level: float
+    sign: int
+    reached: dict[float, float] = field(default_factory=dict)  # the tick, for each m₀
+    failed: float = 0.0  # the largest m₀ that does not reach the level
+
+    def start(self, *, trend: bool = True) -> FloatArray:
+        """The least m₀ that reaches the level by each node."""
+        quiet = np.log(self.side.start)
+        if not self.reached:
+            return np.maximum(self.side.start, self.failed)
+        # ρ is smooth in ln m₀ whatever the law of growth. The second term keeps the place rising once m₀ has settled.
+        place = -quiet + 0.01 * np.log1p(self.ticks / self.dynamics.shortest)
+        m0, ticks = np.array(sorted(self.reached.items(), reverse=True)).T
+        known, log_rho = np.interp(ticks, self.ticks, place), np.log(m0) - np.interp(ticks, self.ticks, quiet)
+        if m0.size == 1:
+            return np.maximum(np.exp(quiet + log_rho[0]), self.failed)
+        between = PchipInterpolator(known, log_rho)(np.clip(place, known[0], known[-1]))
+        rate = np.clip((log_rho[-1] - log_rho[-2]) / max(known[-1] - known[-2], 0.3), -1, 1) * trend
+        return np.maximum(np.exp(quiet + between + rate * np.maximum(place - known[-1], 0)), self.failed)
+
+    def chance(self, start: FloatArray) -> FloatArray:
+        shift = (start - self.side.start) / self.width
+        return np.maximum.accumulate(ndtr(ndtri(np.minimum(self.side.chance, 1)) - shift))
+
+    def run(self, m0: float) -> float:
+        """Add a run, and return how far it moves the chance."""
+        before, end = self.start(), float(self.ticks[-1])
+        guess = self.ticks[np.argmax(before <= m0) or -1] + 5 * self.dynamics.shortest
+        tick = math.inf
+        for horizon in sorted({x if x < end / 2 else end for x in (2 * guess, 8 * guess, end)}):
+            if (tick := self.dynamics.time_to(self.level, self.sign * m0, horizon)) < math.inf:
+                break
+        if any((m0 - other) * (tick - its) >= 0 for other, its in self.reached.items()):
+            raise SolverError(
+                f"A larger start reaches |m| = {self.level:g} later than a smaller one, if at all, so the runs barely "
+                "touch that level; choose a lower one."
+            )
+        if tick < math.inf:
+            self.reached[m0] = tick
+        else:
+            self.failed = m0
+        return float(abs(self.chance(self.start()) - self.chance(before)).max())
+
+    def between(self, low: float, high: float) -> None:
+        middle = math.sqrt(low * high)
+        if high > 1.2 * low and len(self.reached) < MOST_RUNS and self.run(middle) > SURPRISE / 2:
+            self.between(low, middle)
+            self.between(middle, high)
+
+
+def chance_of(dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: float, sign: int) -> FloatArray:
+    """The chance that m has reached sign × level, at each node."""
+    runs = _Runs(dynamics, ticks, paths.sides[sign], paths.width, level, sign)
+    _explore(runs)
+    return runs.chance(runs.start())
+
+
+def _explore(runs: _Runs) -> None:
+    """From the large starts, which take short runs, down to the least one that matters."""
+    side, level = runs.side, runs.level
+    m0 = 1.1 * side.start[np.argmax(side.chance > RARE)]
+    while not runs.reached:
+        if runs.chance(runs.start())[-1] <= RARE:
+            return
+        if m0 >= level:  # only a start at the level is there
+            runs.failed = math.inf
+            return
+        runs.run(m0)
+        m0 *= 1.5
+    for _ in range(MOST_RUNS):
+        last, expected = min(runs.reached), runs.start()
+        flat, stalled = runs.chance(runs.start(trend=False)), runs.chance(np.maximum(expected, last))
+        at_stake, on_trend = (abs(runs.chance(expected) - other).max() for other in (stalled, flat))
+        stride = STRIDE if last > 0.2 * runs.width[-1] else STRIDE**2
+        if at_stake < UNSURE or (len(runs.reached) > 2 and on_trend < UNSURE and last < stride * expected[-1]):
+            return
+        m0 = max(last / stride, min(1.15 * expected[-1], math.sqrt(last * expected[-1])))
+        if expected[-1] <= runs.failed:
+            m0 = math.sqrt(last * runs.failed)
+        if runs.run(m0) > SURPRISE and m0 in runs.reached:
+            runs.between(m0, last)
+    raise SolverError(f"The runs do not close in on the least start that reaches |m| = {level:g}.")
