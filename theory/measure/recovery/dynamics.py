@@ -133,7 +133,7 @@ class Steps:
         return edges[..., :-1, None] + x[which], w[which]
 
     def time_to(self, level: float, m0: float, end: float) -> float:
-        m = abs(solve_discrete(self.model, self.optimizer, m0=m0, steps=math.ceil(end)).m)
+        m = abs(solve_discrete(self.model, self.optimizer, m0=m0, steps=math.ceil(end)).cosine)
         if not (n := int(np.argmax(m >= level))):
             return 0.0 if m[0] >= level else math.inf
         return float(n - (m[n] - level) / (m[n] - m[n - 1]))

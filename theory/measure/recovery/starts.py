@@ -20,7 +20,8 @@ from theory.runtime.errors import SolverError
 RARE = 3e-4  # a smaller chance is not worth a run
 UNSURE = 0.004  # the runs end once no more chance than this rests on the trend of ρ
 SURPRISE = 0.02  # a run that moves the chance by more gets another between itself and the one before
-STRIDE = 3.5  # the ratio of m₀ from one run to the next, or its square among the rare small starts
+STRIDE = 3.5  # the ratio of m₀ from one run to the next, or its square among the small starts
+SMALL = 0.4  # in standard deviations; an error of 3% in ρ moves the chance of a smaller start by less than UNSURE
 MOST_RUNS = 40
 
 
@@ -99,16 +100,17 @@ def _explore(runs: _Runs) -> None:
             return
         runs.run(m0)
         m0 *= 1.5
+    surprise = math.inf
     for _ in range(MOST_RUNS):
         last, expected = min(runs.reached), runs.start()
         flat, stalled = runs.chance(runs.start(trend=False)), runs.chance(np.maximum(expected, last))
         at_stake, on_trend = (abs(runs.chance(expected) - other).max() for other in (stalled, flat))
-        stride = STRIDE if last > 0.2 * runs.width[-1] else STRIDE**2
-        if at_stake < UNSURE or (len(runs.reached) > 2 and on_trend < UNSURE and last < stride * expected[-1]):
+        z = last / runs.width[-1]
+        if at_stake < UNSURE or (surprise < UNSURE and on_trend < UNSURE and z < SMALL):
             return
-        m0 = max(last / stride, min(1.15 * expected[-1], math.sqrt(last * expected[-1])))
+        m0 = max(last / STRIDE ** (2 if z < SMALL else 1), min(1.15 * expected[-1], math.sqrt(last * expected[-1])))
         if expected[-1] <= runs.failed:
             m0 = math.sqrt(last * runs.failed)
-        if runs.run(m0) > SURPRISE and m0 in runs.reached:
+        if (surprise := runs.run(m0)) > SURPRISE and m0 in runs.reached:
             runs.between(m0, last)
     raise SolverError(f"The runs do not close in on the least start that reaches |m| = {level:g}.")
