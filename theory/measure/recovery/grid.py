@@ -12,7 +12,7 @@ FIRST, WIDENING = 0.05, 0.03  # a cell is at most FIRST shortest time scales, pl
 GROWTH = 0.1  # e-folds of a small overlap in one cell
 SMALLEST = 1e-5  # in standard deviations; the growth is resolved until so small a start has reached the level
 NEAR, ORDER = 8, 4  # in so many cells before t, C and χ are integrated with so many nodes to a panel
-MOST_CELLS = 2000  # the time of a law grows as their cube
+MOST_CELLS = 1500  # the time of a law grows as their cube
 # A cell averages over the noise that is faster than itself. That is allowed if it loses at most the variance LOST, or
 # if SURGE standard deviations of what it loses change the pull by less than the share FELT of what restores m.
 LOST, SURGE, FELT = 0.03, 5.0, 0.3

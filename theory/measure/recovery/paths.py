@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.special import ndtri
 
 from theory.measure.recovery.dynamics import slope
@@ -36,8 +36,9 @@ class Paths(NamedTuple):
 
 
 def paths_of(model: Model, grid: Grid, N: int, level: float) -> Paths:
-    variances, modes = eigh(grid.C, subset_by_value=(FAINT, np.inf), driver="evr")
-    modes, start = modes * np.sqrt(variances / N), grid.C[:, 0]  # C(t, 0) is also the response to the start
+    variances, modes = np.linalg.eigh(grid.C)
+    modes = modes[:, variances > FAINT] * np.sqrt(variances[variances > FAINT] / N)
+    start = grid.C[:, 0]  # C(t, 0) is also the response to the start
     n = grid.linear
     grown = solve_triangular(np.eye(n) - slope(model) * grid.R[:n, :n], np.c_[start[:n], modes[:n]], lower=True)
     width = np.maximum.accumulate(np.linalg.norm(grown[:, 1:], axis=1)) / np.maximum.accumulate(abs(grown[:, 0]))

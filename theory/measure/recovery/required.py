@@ -92,7 +92,9 @@ def required_snr(
     try:
         pairs = np.broadcast(noises, sizes)
     except ValueError:
-        raise ValueError(f"deltap and N must broadcast, not have the shapes {noises.shape} and {sizes.shape}.") from None
+        raise ValueError(
+            f"deltap and N must broadcast, not have the shapes {noises.shape} and {sizes.shape}."
+        ) from None
     tasks = [point | {"deltap": float(noise), "N": checked_size(size, level)[0]} for noise, size in pairs]
     outcomes = Workers(n_jobs=n_jobs, store=store, progress=progress).map(snr_at, tasks, label="Required snr")
     return np.reshape([outcome.unwrap() for outcome in outcomes], pairs.shape)[()]
