@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from theory.dmft.discrete import DiscreteSolution
+from theory.dmft.discrete.solution import DiscreteSolution, LongSolution
 from theory.dmft.solution import Solution
 from theory.dmft.solve import time_scale
 from theory.model import Model
@@ -97,7 +97,7 @@ def asymptotics(run: Any, *, t: float | None = None) -> Asymptotics:
 
     Parameters
     ----------
-    run : Solution or DiscreteSolution
+    run : Solution, DiscreteSolution or LongSolution
         From `solve_dmft` or `solve_discrete`. A schedule is taken to stay at its last value.
     t : float, optional
         Use the run only up to this time.
@@ -120,7 +120,7 @@ def asymptotics(run: Any, *, t: float | None = None) -> Asymptotics:
     >>> round(limits.energy, 3), round(limits.exponent, 1)  # −2/√3 and 2/3
     (-1.155, 0.7)
     """
-    if not isinstance(run, Solution | DiscreteSolution):
+    if not isinstance(run, Solution | DiscreteSolution | LongSolution):
         raise ValueError(f"run must come from solve_dmft or solve_discrete, not be {checks.shown(run)}.")
     end = float(run.t[-1])
     t = end if t is None else min(checks.number("t", t, above=0, most=end * (1 + 1e-12)), end)

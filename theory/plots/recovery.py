@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from theory.measure.recovery.law import ACCURACY, Recovery
+from theory.measure.recovery.law import NEGLIGIBLE, Recovery
 from theory.runtime import checks
 from theory.runtime.io.figures import new_figure, shades
 
@@ -38,7 +38,7 @@ def plot_recovery(laws: Recovery | Sequence[Recovery], ax: Axes | None = None) -
     --------
     >>> import theory
     >>> from matplotlib.figure import Figure
-    >>> law = theory.recovery(theory.SpikedMatrixTensor(3, delta2=0.1, deltap=float("inf")), N=10**4, t_max=4)
+    >>> law = theory.recovery(theory.MixedSpin({2: 0.5}, {2: 4}), N=10**4, t_max=4, optimizer=theory.Optimizer(0.1))
     >>> round(float(plot_recovery(law, Figure().add_subplot()).lines[0].get_ydata()[-1]), 2)
     1.0
     """
@@ -51,9 +51,9 @@ def plot_recovery(laws: Recovery | Sequence[Recovery], ax: Axes | None = None) -
     for law, colour in zip(given, shades(len(given)), strict=True):
         t = np.geomspace(min(first, law.t_max), min(last, law.t_max), POINTS)
         ax.plot(t, law.probability(t), color=colour, label=f"$N = {power_of_ten(law.N)}$")
-        if law.negative[-1] > ACCURACY:
+        if law.negative[-1] > NEGLIGIBLE:
             ax.plot(t, law.probability(t, sign=-1), color=colour, ls="--", lw=1)
-    if any(law.negative[-1] > ACCURACY for law in given):
+    if any(law.negative[-1] > NEGLIGIBLE for law in given):
         ax.plot([], [], color="0.3", ls="--", lw=1, label="those with $m < 0$")
     levels = {law.level for law in given}
     level = f"{levels.pop():g}" if len(levels) == 1 else "the level"
@@ -71,5 +71,5 @@ def power_of_ten(N: float) -> str:
 
 def _span(law: Recovery) -> tuple[float, float]:
     """It runs to t_max unless all the runs are in by then."""
-    early, late = law.quantile([ACCURACY / 2, 1 - ACCURACY / 2])
+    early, late = law.quantile([NEGLIGIBLE / 2, 1 - NEGLIGIBLE / 2])
     return min(early / MARGIN, law.t_max / 10), min(late * MARGIN, law.t_max)

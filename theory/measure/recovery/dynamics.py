@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import legendre
 
-from theory.dmft.discrete import solve_discrete
+from theory.dmft.discrete.solve import solve_discrete
 from theory.dmft.solve import solve_dmft, time_scale
 from theory.model import MixedSpin, Model
 from theory.optimizer import Optimizer
 from theory.runtime.checks import FloatArray
 
 SEED, FELT = 1e-300, 1e-10  # an optimizer's overlap grows as an infinitesimal one from the first until the second
-EVERY_STEP = 3000  # up to so many steps no sum leaves one out, which serves any batches and schedules
+ROUGH, PRECISE = 1e-3, 1e-7  # the tolerances of the runs for a chance, and for the spread
 
 
 def slope(model: Model) -> float:
@@ -42,7 +42,7 @@ class Flow:
     @classmethod
     def solved(cls, model: Model, temperature: float, end: float, *, precise: bool) -> Flow:
         """Only a precise one knows `log_growth`."""
-        tol = 1e-7 if precise else 1e-3
+        tol = PRECISE if precise else ROUGH
         run = solve_dmft(model, temperature=temperature, t_max=end, infinitesimal=precise, tol=tol)
         return cls(model, temperature, end, run)
 
@@ -71,7 +71,7 @@ class Flow:
         return edges[..., :-1, None] + widths * x, widths * w
 
     def time_to(self, level: float, m0: float, end: float) -> float:
-        run = solve_dmft(self.model, temperature=self.temperature, m0=m0, t_max=end, stop_at_m=level, tol=1e-3)
+        run = solve_dmft(self.model, temperature=self.temperature, m0=m0, t_max=end, stop_at_m=level, tol=ROUGH)
         return run.time_to(level)
 
 
@@ -91,13 +91,16 @@ class Steps:
     @classmethod
     def solved(cls, model: Model, optimizer: Optimizer, end: int, *, precise: bool) -> Steps:
         """Only a precise one knows `log_growth`."""
-        run = solve_discrete(linearised(model), optimizer, m0=SEED * precise, steps=end)
+        run = solve_discrete(
+            linearised(model), optimizer, m0=SEED * precise, steps=end, tol=PRECISE if precise else ROUGH
+        )
         gamma = [optimizer.inertia(t)[1] for t in range(1, end)] if optimizer.nesterov else np.zeros(end - 1)
         return cls(model, optimizer, end, run, np.concatenate([[0], gamma, [0]]))
 
     @property
     def every_step(self) -> bool:
-        return self.end <= EVERY_STEP or isinstance(self.run.C, np.ndarray)
+        """Whether the run took each step in turn. It may then be rough, so no sum may leave a step out."""
+        return isinstance(self.run.C, np.ndarray)
 
     def time(self, ticks: FloatArray) -> FloatArray:
         return np.asarray(self.run.t[ticks.astype(int)])
@@ -133,7 +136,7 @@ class Steps:
         return edges[..., :-1, None] + x[which], w[which]
 
     def time_to(self, level: float, m0: float, end: float) -> float:
-        m = abs(solve_discrete(self.model, self.optimizer, m0=m0, steps=math.ceil(end)).cosine)
+        m = abs(solve_discrete(self.model, self.optimizer, m0=m0, steps=math.ceil(end), tol=ROUGH).cosine)
         if not (n := int(np.argmax(m >= level))):
             return 0.0 if m[0] >= level else math.inf
         return float(n - (m[n] - level) / (m[n] - m[n - 1]))

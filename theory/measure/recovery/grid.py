@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.measure.recovery.dynamics import Dynamics, doublings, slope
+from theory.dmft.solve import time_scale
+from theory.measure.recovery.dynamics import Dynamics, doublings, linearised, slope
+from theory.model import Model
 from theory.runtime.checks import FloatArray
 
 FIRST, WIDENING = 0.05, 0.03  # a cell is at most FIRST shortest time scales, plus this share of the time so far
@@ -16,6 +18,9 @@ MOST_CELLS = 1500  # the time of a law grows as their cube
 # A cell averages over the noise that is faster than itself. That is allowed if it loses at most the variance LOST, or
 # if SURGE standard deviations of what it loses change the pull by less than the share FELT of what restores m.
 LOST, SURGE, FELT = 0.03, 5.0, 0.3
+# An escape is abrupt if at the overlap UNFELT the pull is ABRUPT times the fastest rate of the landscape. No full run
+# then corrects the paths, so their cells are FINER.
+UNFELT, ABRUPT, FINER = 0.05, 10.0, 2.5
 
 
 class Grid(NamedTuple):
@@ -31,16 +36,24 @@ class _Row(NamedTuple):
     lost: float
 
 
+def is_abrupt(model: Model) -> bool:
+    """Whether m runs away while it is still too small to act back, as it does in tensor PCA."""
+    return _extra_pull(model, UNFELT) * time_scale(model.Q_terms, linearised(model).P_terms, 0.0) > ABRUPT
+
+
 def grid_of(dynamics: Dynamics, N: int, level: float) -> Grid:
     """It ends early if it needs more than MOST_CELLS."""
-    snr, grain = slope(dynamics.model), dynamics.grain
-    first = FIRST / (1 / dynamics.shortest + _extra_pull(dynamics, 4 / math.sqrt(N)))
+    model, snr, grain = dynamics.model, slope(dynamics.model), dynamics.grain
+    scale, finer = dynamics.shortest, FINER if is_abrupt(model) else 1.0
+    if not grain:
+        scale = 1 / (1 / scale + _extra_pull(model, 4 / math.sqrt(N)))
+    first, widening = FIRST * scale / finer, WIDENING / finer
     R, C = np.zeros((2, MOST_CELLS + 1, MOST_CELLS + 1))
     ticks, C[0, 0], width = [0.0], 1.0, first
     probe = [1.0]  # the solution for m_free = 1, as long as it is resolved
 
     while ticks[-1] < dynamics.end and (n := len(ticks)) <= MOST_CELLS:
-        width, left = min(width, first + WIDENING * ticks[-1]), dynamics.end - ticks[-1]
+        width, left = min(width, first + widening * ticks[-1]), dynamics.end - ticks[-1]
         cell = max(math.floor(width), 1) if grain else width
         cell = left if left < 1.3 * cell else cell
         tick = dynamics.end if cell == left else ticks[-1] + cell
@@ -48,10 +61,10 @@ def grid_of(dynamics: Dynamics, N: int, level: float) -> Grid:
         if len(probe) == n and abs(probe[-1]) < level * math.sqrt(N) / SMALLEST:
             restoring = 1 - snr * row.R[n]
             value = (1 + snr * row.R[:n] @ probe) / restoring if restoring > 0 else math.inf
-            strain = (abs(value) / max(abs(probe[-1]), 1) - 1) / GROWTH
+            strain = (abs(value) / max(abs(probe[-1]), 1) - 1) * finer / GROWTH
             if restoring > 0 and row.lost > 0:
                 surge = SURGE * math.sqrt(row.lost / restoring / N)
-                felt = max(abs(row.R[n]) * _extra_pull(dynamics, surge) / (FELT * restoring), 2 * surge / level)
+                felt = max(abs(row.R[n]) * _extra_pull(model, surge) / (FELT * restoring), 2 * surge / level)
                 strain = max(strain, min(felt, row.lost / LOST))
             if strain > 1.3 and cell > grain:
                 width = cell / 2
@@ -64,9 +77,9 @@ def grid_of(dynamics: Dynamics, N: int, level: float) -> Grid:
     return Grid(np.array(ticks), R[:n, :n].copy(), C[:n, :n].copy(), len(probe))
 
 
-def _extra_pull(dynamics: Dynamics, m: float) -> float:
+def _extra_pull(model: Model, m: float) -> float:
     """The most by which P′(m)/m differs from λ within ±m."""
-    return sum(k * abs(b) * min(m, 1) ** (k - 2) for k, b in dynamics.model.P_terms.items() if k > 2)
+    return sum(k * abs(b) * min(m, 1) ** (k - 2) for k, b in model.P_terms.items() if k > 2)
 
 
 def _row(dynamics: Dynamics, ticks: FloatArray) -> _Row:

@@ -1,6 +1,7 @@
 """The law of the time at which a run from a uniform start recovers the signal."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,7 @@ lazy from theory.measure.recovery.starts import chance_of
 
 LEAST_N, MOST_N = 1000, 1e30
 CLEAR = 10.0  # the level must be so many times the overlap N^(−1/2) of a start
-ACCURACY = 0.005  # of a chance
+NEGLIGIBLE = 0.005  # a chance, which is about the error of one
 MOST_STEPS = 10**7
 
 
@@ -54,8 +55,9 @@ class Recovery(Result):
     Examples
     --------
     >>> import theory
-    >>> law = theory.recovery(theory.SpikedMatrixTensor(3, delta2=1 / 6, deltap=1), N=10**8, t_max=20)
-    >>> round(float(law.probability(20)), 2), round(law.mirror, 2)
+    >>> model = theory.SpikedMatrixTensor.from_snr(3, snr=6, deltap=1)
+    >>> law = theory.recovery(model, N=10**4, t_max=6, optimizer=Optimizer(0.1))
+    >>> round(float(law.probability(6)), 2), round(law.mirror, 2)
     (1.0, 0.5)
     """
 
@@ -115,7 +117,7 @@ class Recovery(Result):
         Returns
         -------
         float or array
-            Within 0.005 of the leading order in N.
+            Within 0.01 of the leading order in N.
 
         Raises
         ------
@@ -223,27 +225,40 @@ def recovery(
 
     Examples
     --------
-    On a matrix alone m grows at the rate (√λ − 1)², here 4. So 100 times the size costs about ln(10)/4 more time.
+    With hardly any noise m grows as z exp(λt)/√N. Half of the starts have |z| > 0.6745, so at λ = 1 and N = 1e6 the
+    median time to the level 0.1 is ln(100/0.6745).
 
     >>> import theory
-    >>> model = theory.SpikedMatrixTensor(3, delta2=1 / 9, deltap=math.inf)
-    >>> small, large = (recovery(model, N=N, t_max=5).quantile(0.5) for N in (10**8, 10**10))
-    >>> round(float(large - small), 1)
-    0.6
+    >>> model = theory.MixedSpin({2: 1e-9}, signal={2: 0.5})
+    >>> round(float(recovery(model, N=10**6, level=0.1, t_max=5.2).quantile(0.5)), 1)
+    5.0
     """
     model, t_max = checked_model(model), checks.number("t_max", t_max, above=0)
     N, level = checked_size(N, level)
     temperature, optimizer = checked_dynamics(temperature, optimizer, t_max)
+    return law_of(model, N, level, t_max, temperature, optimizer, chance_of)
+
+
+def law_of(
+    model: Model,
+    N: int,
+    level: float,
+    t_max: float,
+    temperature: float | None,
+    optimizer: Optimizer | None,
+    chance: Callable[[Dynamics, FloatArray, Paths, float, int], FloatArray],
+) -> Recovery:
+    """``chance`` turns the paths into the chance of one sign."""
     with one_thread():
         dynamics = _solved(model, temperature, optimizer, t_max, precise=False)
         grid = grid_of(dynamics, N, level)
         paths, ticks, t = paths_of(model, grid, N, level), grid.ticks, dynamics.time(grid.ticks)
         _check_leading_order(paths, N, level)
-        positive = chance_of(dynamics, ticks, paths, level, 1)
+        positive = chance(dynamics, ticks, paths, level, 1)
         even = not any(k % 2 for k in model.P_terms)
-        negative = positive if even else chance_of(dynamics, ticks, paths, level, -1)
+        negative = positive if even else chance(dynamics, ticks, paths, level, -1)
     if ticks[-1] < dynamics.end:
-        if positive[-1] + negative[-1] < 1 - ACCURACY / 5:
+        if positive[-1] + negative[-1] < 1 - NEGLIGIBLE / 5:
             raise ValueError(
                 f"t_max must be at most {0.99 * t[-1]:.3g} here: at N = {N:g} fast fluctuations set off the escapes, "
                 "and they cannot be followed for longer."
@@ -310,7 +325,7 @@ def _solved(model: Model, temperature: Any, optimizer: Optimizer | None, t_max: 
 def _check_leading_order(paths: Paths, N: int, level: float) -> None:
     """The typical run that recovers must be like a quiet one that starts well below the level."""
     for chance, start in paths.sides.values():
-        if chance[-1] > ACCURACY and start[np.argmax(chance >= chance[-1] / 2)] > level / 2:
+        if chance[-1] > NEGLIGIBLE and start[np.argmax(chance >= chance[-1] / 2)] > level / 2:
             raise TooSmall(
                 f"N = {N:g} is too small for the leading order in N to hold here: the runs that reach |m| = {level:g} "
                 "owe that to late noise, and a start from half that overlap would not. Raise N or the level."

@@ -1,7 +1,8 @@
 """The line of recovery at finite N and in a finite time."""
 
 import math
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtri
 
-from theory.measure.recovery.law import ACCURACY, checked_dynamics, checked_size, recovery
+from theory.measure.recovery.law import NEGLIGIBLE, checked_dynamics, checked_size, law_of
+from theory.measure.recovery.starts import chance_of, chance_of_paths
 from theory.model import SpikedMatrixTensor, tensor_order
 from theory.optimizer import Optimizer, temperatures_of
 from theory.runtime import checks
@@ -18,10 +20,10 @@ from theory.runtime.errors import SolverError
 from theory.runtime.io import files
 from theory.runtime.jobs.workers import Workers
 
-STRIDE, STEADY, MOST_STRIDES = 1.18, 4, 10  # the ratio of successive snr; after STEADY of them it squares each time
+STRIDE, STEADY, MOST_STRIDES = 1.18, 4, 14  # the ratio of successive snr; after STEADY of them it squares each time
 FAINTEST = 1e-3  # of the first snr; below it the search tries no matrix at all
 PRECISION = 3e-4  # relative, of the snr, unless the chance is met first
-MET = 0.02  # of the chance's distance from 0, 1/2 or 1; at most 0.002
+MET, ROUGHLY = 0.002, 0.15  # the chance is met to within the first, and a guess at ln z to within the second
 
 
 def required_snr(
@@ -40,8 +42,8 @@ def required_snr(
 ) -> FloatArray:
     """The 1/Δ₂ at which a run of size N recovers the signal by the time t with a given chance. It inverts `recovery`.
 
-    For odd p the chance stays at 1/2 over a range of 1/Δ₂, in which all runs leave the equator but the mirror state lies
-    below the level. For a probability of 1/2 the result is the start of that range, where the chance is 0.495.
+    For odd p the chance stays at 1/2 over a range of 1/Δ₂, in which all runs leave the equator but the mirror state
+    lies below the level. For a probability of 1/2 the result is the start of that range, where the chance is 0.495.
 
     Parameters
     ----------
@@ -82,10 +84,10 @@ def required_snr(
 
     Examples
     --------
-    A descent with only the time 3 needs far more than the 1/Δ₂ = 2 of N = ∞.
+    A descent with only the time 2 needs far more than the 1/Δ₂ = 2 of N = ∞.
 
-    >>> round(float(required_snr(3, 1.0, N=10**6, t=3, probability=0.25)), 1)
-    5.3
+    >>> round(float(required_snr(3, 1.0, N=10**4, t=2, probability=0.25, optimizer=Optimizer(0.1))))
+    5
     """
     point = checked_point(p, t, probability, level, temperature, optimizer)
     noises, sizes = checks.numbers("deltap", deltap, above=0, infinite=True), checks.numbers("N", N)
@@ -115,35 +117,49 @@ def checked_point(p: Any, t: Any, probability: Any, level: Any, temperature: Any
 
 
 def snr_at(p: int, deltap: float, N: int, t: float, probability: float, **settings: Any) -> float:
-    wanted = 0.5 - ACCURACY if p % 2 and deltap < math.inf and abs(probability - 0.5) < ACCURACY else probability
-    ceiling = 0.5 if p % 2 and deltap < math.inf and wanted < 0.5 else 1.0
+    """The paths alone give a guess from below, and the slope there. Few full laws are then needed."""
+    mirrored = p % 2 and deltap < math.inf
+    wanted = 0.5 - NEGLIGIBLE if mirrored and abs(probability - 0.5) < NEGLIGIBLE else probability
+    ceiling = 0.5 if mirrored and wanted < 0.5 else 1.0
 
-    def rarity(chance: float) -> float:
+    def rarity(chance: Any) -> float:
         """ln z, for the normal start z that has this chance of being passed. It is nearly linear in the snr."""
         return math.log(-ndtri(min(max(chance / ceiling, 1e-9), 1 - 1e-9) / 2))
 
     @cache
-    def surplus(snr: float) -> float:
-        law = recovery(SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap), N=N, t_max=t, **settings)
-        chance = float(law.probability(t))
-        if abs(chance - wanted) < min(0.002, max(MET * min(wanted, ceiling - wanted), 5e-4)):
-            return 0.0
-        if chance < wanted:
-            return rarity(wanted) - rarity(chance)
+    def surplus(chance: Any, snr: float) -> float:
+        """In ln z."""
+        law = law_of(SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap), N, t_max=t, chance=chance, **settings)
+        if (early := float(law.quantile(wanted))) == math.inf:
+            return rarity(wanted) - rarity(law.probability(t))
         # The chance saturates, but the time to spare does not.
-        early = float(law.quantile(wanted))
-        return math.log(t / early) * (rarity(float(law.probability(0.9 * early))) - rarity(wanted)) / 0.1
+        return (t / early - 1) * (rarity(law.probability(0.9 * early)) - rarity(wanted)) / 0.1
 
     optimizer = settings["optimizer"]
     heat = float(temperatures_of(optimizer, 0)[0]) if optimizer else settings["temperature"]
-    # The matrix outweighs the rest from about here on.
-    snr = first = max(heat, 1.0) + math.sqrt((p - 1) / deltap)
-    stride = 1 / STRIDE if surplus(snr) > 0 else STRIDE
-    for n in range(MOST_STRIDES + STEADY):
-        other = snr * stride if snr * stride > FAINTEST * first or deltap == math.inf else 0.0
-        if surplus(snr) * surplus(other) <= 0:
-            return float(brentq(surplus, snr, other, rtol=PRECISION, xtol=PRECISION * FAINTEST * first))
+    first = max(heat, 1.0) + math.sqrt((p - 1) / deltap)  # the matrix outweighs the rest from about here on
+    floor = FAINTEST * first * (deltap < math.inf)
+    rough, full = partial(surplus, chance_of_paths), partial(surplus, chance_of)
+    guess = max(_crossing(rough, first, STRIDE, floor, ROUGHLY), floor)
+    slope = (rough(1.01 * guess) - rough(guess)) / 0.01
+    stride = math.exp(min(abs(full(guess)) / slope, math.log(STRIDE))) if slope > 0 else STRIDE
+    met = min(abs(rarity(wanted - MET) - rarity(wanted)), ROUGHLY)
+    return _crossing(full, guess, max(stride, 1 + PRECISION), floor, met)
+
+
+def _crossing(surplus: Callable[[float], float], snr: float, stride: float, floor: float, met: float) -> float:
+    """The zero next to ``snr``, or 0 if the surplus is positive down to there."""
+
+    def missed(snr: float) -> float:
+        return math.asinh(surplus(snr)) if abs(surplus(snr)) > met else 0.0
+
+    if not missed(snr):
+        return snr
+    for n in range(MOST_STRIDES):
+        other = snr * stride if missed(snr) < 0 else snr / stride if snr / stride > floor else 0.0
+        if missed(snr) * missed(other) <= 0:
+            return float(brentq(missed, snr, other, rtol=PRECISION, xtol=PRECISION * floor + math.ulp(0)))
         if not other:
             return 0.0
-        snr, stride = other, stride ** (1 if n + 1 < STEADY else 2)
-    raise SolverError(f"The chance does not pass {probability:g} as far as snr = {snr:.3g}.")
+        snr, stride = other, stride**2 if n >= STEADY else min(stride**2, STRIDE)
+    raise SolverError(f"The chance does not pass the one asked for as far as snr = {snr:.3g}.")

@@ -13,6 +13,7 @@ from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
 from theory.measure.recovery.dynamics import Dynamics
+from theory.measure.recovery.grid import is_abrupt
 from theory.measure.recovery.paths import Paths, Side
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
@@ -83,9 +84,16 @@ class _Runs:
 
 def chance_of(dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: float, sign: int) -> FloatArray:
     """The chance that m has reached sign × level, at each node."""
+    if is_abrupt(dynamics.model):
+        return chance_of_paths(dynamics, ticks, paths, level, sign)
     runs = _Runs(dynamics, ticks, paths.sides[sign], paths.width, level, sign)
     _explore(runs)
-    return runs.chance(runs.start())
+    return runs.chance(runs.start()) if runs.reached else np.zeros(ticks.size)
+
+
+def chance_of_paths(dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: float, sign: int) -> FloatArray:
+    """The same with ρ = 1, which takes no run."""
+    return paths.sides[sign].chance
 
 
 def _explore(runs: _Runs) -> None:
@@ -93,10 +101,7 @@ def _explore(runs: _Runs) -> None:
     side, level = runs.side, runs.level
     m0 = 1.1 * side.start[np.argmax(side.chance > RARE)]
     while not runs.reached:
-        if runs.chance(runs.start())[-1] <= RARE:
-            return
-        if m0 >= level:  # only a start at the level is there
-            runs.failed = math.inf
+        if runs.chance(runs.start())[-1] <= RARE or m0 >= level:
             return
         runs.run(m0)
         m0 *= 1.5
