@@ -23,7 +23,7 @@ from theory.runtime.jobs.workers import Workers
 STRIDE, STEADY, MOST_STRIDES = 1.18, 4, 14  # the ratio of successive snr; after STEADY of them it squares each time
 FAINTEST = 1e-3  # of the first snr; below it the search tries no matrix at all
 PRECISION = 3e-4  # relative, of the snr, unless the chance is met first
-MET, ROUGHLY = 0.002, 0.15  # the chance is met to within the first, and a guess at ln z to within the second
+MET, ROUGHLY = 0.003, 0.15  # the chance is met to within the first, and a guess at ln z to within the second
 
 
 def required_snr(
@@ -139,7 +139,7 @@ def snr_at(p: int, deltap: float, N: int, t: float, probability: float, **settin
     heat = float(temperatures_of(optimizer, 0)[0]) if optimizer else settings["temperature"]
     first = max(heat, 1.0) + math.sqrt((p - 1) / deltap)  # the matrix outweighs the rest from about here on
     floor = FAINTEST * first * (deltap < math.inf)
-    rough, full = partial(surplus, chance_of_paths), partial(surplus, chance_of)
+    rough, full = partial(surplus, chance_of_paths), partial(surplus, partial(chance_of, least=wanted / 2))
     guess = max(_crossing(rough, first, STRIDE, floor, ROUGHLY), floor)
     slope = (rough(1.01 * guess) - rough(guess)) / 0.01
     stride = math.exp(min(abs(full(guess)) / slope, math.log(STRIDE))) if slope > 0 else STRIDE

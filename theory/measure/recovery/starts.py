@@ -21,7 +21,7 @@ from theory.runtime.errors import SolverError
 RARE = 3e-4  # a smaller chance is not worth a run
 UNSURE = 0.004  # the runs end once no more chance than this rests on the trend of ρ
 SURPRISE = 0.02  # a run that moves the chance by more gets another between itself and the one before
-STRIDE = 3.5  # the ratio of m₀ from one run to the next, or its square among the small starts
+STRIDE = 4.5  # the ratio of m₀ from one run to the next, or its square among the small starts
 SMALL = 0.4  # in standard deviations; an error of 3% in ρ moves the chance of a smaller start by less than UNSURE
 MOST_RUNS = 40
 
@@ -61,7 +61,9 @@ class _Runs:
         before, end = self.start(), float(self.ticks[-1])
         guess = self.ticks[np.argmax(before <= m0) or -1] + 5 * self.dynamics.shortest
         tick = math.inf
-        for horizon in sorted({x if x < end / 2 else end for x in (2 * guess, 8 * guess, end)}):
+        # A flow stops at the level, whatever its horizon; a short one only lets the solver use fewer nodes.
+        horizons = 2 * guess, 8 * guess if self.dynamics.grain else end, end
+        for horizon in sorted({x if x < end / 2 else end for x in horizons}):
             if (tick := self.dynamics.time_to(self.level, self.sign * m0, horizon)) < math.inf:
                 break
         if any((m0 - other) * (tick - its) >= 0 for other, its in self.reached.items()):
@@ -82,12 +84,14 @@ class _Runs:
             self.between(middle, high)
 
 
-def chance_of(dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: float, sign: int) -> FloatArray:
-    """The chance that m has reached sign × level, at each node."""
+def chance_of(
+    dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: float, sign: int, least: float = RARE
+) -> FloatArray:
+    """The chance that m has reached sign × level, at each node. Below ``least`` it may be rough."""
     if is_abrupt(dynamics.model):
         return chance_of_paths(dynamics, ticks, paths, level, sign)
     runs = _Runs(dynamics, ticks, paths.sides[sign], paths.width, level, sign)
-    _explore(runs)
+    _explore(runs, least)
     return runs.chance(runs.start()) if runs.reached else np.zeros(ticks.size)
 
 
@@ -96,15 +100,15 @@ def chance_of_paths(dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: 
     return paths.sides[sign].chance
 
 
-def _explore(runs: _Runs) -> None:
+def _explore(runs: _Runs, least: float) -> None:
     """From the large starts, which take short runs, down to the least one that matters."""
     side, level = runs.side, runs.level
-    m0 = 1.1 * side.start[np.argmax(side.chance > RARE)]
+    m0, top = (1.1 * side.start[np.argmax(side.chance > x)] for x in (max(min(least, side.chance[-1] / 2), RARE), RARE))
     while not runs.reached:
         if runs.chance(runs.start())[-1] <= RARE or m0 >= level:
             return
         runs.run(m0)
-        m0 *= 1.5
+        m0 = max(1.5 * m0, top)
     surprise = math.inf
     for _ in range(MOST_RUNS):
         last, expected = min(runs.reached), runs.start()

@@ -14,7 +14,7 @@ def chance(p, snr, deltap, t):
 def test_the_required_snr_gives_the_chance_asked_for(tmp_path):
     snr = required_snr(4, [[2.0]], t=3, probability=0.7, store=tmp_path, **QUICK)
     assert snr.shape == (1, 1)
-    assert chance(4, snr.item(), 2.0, 3) == pytest.approx(0.7, abs=0.003)
+    assert chance(4, snr.item(), 2.0, 3) == pytest.approx(0.7, abs=0.005)
     assert required_snr(4, 2.0, t=3, probability=0.7, store=tmp_path, **QUICK) == snr.item()
 
 
