@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phase_diagrams.diagram import Curve, Point, Trials
+from phase_diagrams.finite_size import Budget, checked_budgets, recovery_points
 from phase_diagrams.optimizers import line_name
 from phase_diagrams.phase_diagram import PhaseDiagram
 from phase_diagrams.trials import FACTORS, STEPS_AND_START, run_trials
@@ -46,6 +47,9 @@ def compute(
     points: int | None = None,
     slow_growth: float | None = None,
     simulate: bool = False,
+    N: float | Sequence[float] = (),
+    time: float | None = None,
+    probability: float | None = None,
     n_jobs: int = 1,
     store: files.PathLike | None = None,
     progress: bool = False,
@@ -70,6 +74,10 @@ def compute(
         A time. It adds points of `theory.slow_growth` at that time, for each temperature.
     simulate : bool, default False
         Add runs of gradient descent at finite N around the gradient-flow line, for p up to 5.
+    N : int or sequence of int, optional
+        Sizes. Each adds points of `theory.required_snr` for gradient flow and for each temperature.
+    time, probability : float, optional
+        For those points: the time allowed, 1000 unless given, and the chance of recovery, 0.5 unless given.
     n_jobs : int, default 1
         The most worker processes to use; −1 is every core.
     store : str or path, optional
@@ -95,7 +103,8 @@ def compute(
     >>> float(diagram.curve("gradient_flow").snr[0])  # λ² = λ + 3/Δₚ
     3.0
     """
-    request = Request.checked(p, deltap, temperature, optimizers, dmft, points, slow_growth, simulate)
+    budgets = checked_budgets(N, time, probability)
+    request = Request.checked(p, deltap, temperature, optimizers, dmft, points, slow_growth, simulate, budgets)
     return request.diagram(Workers(n_jobs=n_jobs, store=store, progress=progress))
 
 
@@ -109,6 +118,7 @@ class Request:
     points: int
     slow_growth: float | None
     simulate: bool
+    budgets: tuple[Budget, ...]
 
     @classmethod
     def checked(
@@ -121,6 +131,7 @@ class Request:
         points: Any,
         slow_growth: Any,
         simulate: Any,
+        budgets: tuple[Budget, ...],
     ) -> Self:
         p = tensor_order(p)
         # The default reaches from below the pure tensor's threshold to where the dynamical lines near that of AMP.
@@ -135,9 +146,9 @@ class Request:
             line_temperature(optimizer, None)  # refuses one that has no stationary state
         optimizers = tuple({line_name(each): each for each in optimizers}.values())
         dmft, simulate = checks.flag("dmft", dmft), checks.flag("simulate", simulate)
-        if points is not None and not (dmft or simulate or slow_growth is not None):
+        if points is not None and not (dmft or simulate or budgets or slow_growth is not None):
             raise ValueError(
-                "points must be left out when nothing is measured: it needs dmft, slow_growth or simulate."
+                "points must be left out when nothing is measured: it needs dmft, slow_growth, simulate or N."
             )
         points = checks.integer("points", POINTS if points is None else points, least=1, most=MAX_POINTS)
         time = None if slow_growth is None else checks.number("slow_growth", slow_growth, above=0, most=1e6)
@@ -145,7 +156,7 @@ class Request:
             raise ValueError(
                 f"simulate needs p of at most {max(STEPS_AND_START)}: longer runs would not fit in memory."
             )
-        return cls(p, (float(ends[0]), float(ends[1])), warm, optimizers, dmft, points, time, simulate)
+        return cls(p, (float(ends[0]), float(ends[1])), warm, optimizers, dmft, points, time, simulate, budgets)
 
     def diagram(self, workers: Workers) -> PhaseDiagram:
         curves = [
@@ -168,13 +179,14 @@ class Request:
             outcome.value or Point(**at, status="failed", note=outcome.failure)
             for at, outcome in zip(places, outcomes, strict=True)
         ]
+        starts = [(curve.temperature or 0.0, deltap) for curve in continuous[::-1] for deltap in self._places(curve)]
         flow = next(curve for curve in curves if curve.line == "gradient_flow")
         return PhaseDiagram(
             p=self.p,
             deltap=self.deltap,
             temperatures=self.temperatures,
             curves=(*curves, *discrete),
-            points=tuple(points),
+            points=(*points, *recovery_points(self.p, starts, self.budgets, workers)),
             trials=self._trials(flow, workers) if self.simulate else (),
         )
 

@@ -10,12 +10,14 @@ from theory.runtime.io.command import Parser, count
 from theory.runtime.jobs.flags import add_worker_flags
 lazy from phase_diagrams.calculation import Request
 lazy from phase_diagrams.drawing import SIZE
+lazy from phase_diagrams.finite_size import checked_budgets
 lazy from theory.runtime.io.figures import bare_figure
 lazy from theory.runtime.io.output import Outputs
 lazy from theory.runtime.jobs.workers import Workers
 
 EXAMPLES = """examples:
   python -m phase_diagrams --p 3
+  python -m phase_diagrams --N 1e4 1e8 --time 1e3
   python -m phase_diagrams --p 4 --no-dmft --temperature 1 0.5 --deltap 0.1 2 --out figures
   python -m phase_diagrams --optimizer step=0.05,fraction=0.25 --optimizer step=0.02,momentum=0.5,fraction=0.1"""
 
@@ -49,6 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         help="also measure where m starts to grow as a power of t, at this time (1e4 if left out)",
     )
     parser.add_argument("--simulate", action="store_true", help="add what gradient descent recovers at finite N")
+    parser.add_argument("--N", type=float, nargs="+", default=[], help="add the lines of recovery at these sizes")
+    parser.add_argument("--time", type=float, help="for --N: the time allowed (default: 1000)")
+    parser.add_argument("--probability", type=float, help="for --N: the chance of recovery (default: 0.5)")
     parser.add_output()
     add_worker_flags(parser)
     return parser.run(_draw, argv)
@@ -64,6 +69,7 @@ def _draw(arguments: Namespace) -> None:
         arguments.points,
         arguments.slow_growth,
         arguments.simulate,
+        checked_budgets(arguments.N, arguments.time, arguments.probability),
     )
     outputs = Outputs.checked(arguments.out, f"phase_diagram_p{request.p}")
     workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=True)

@@ -50,21 +50,23 @@ class Point:
     Attributes
     ----------
     line : str
-        "gradient_flow", "langevin", "slow_growth", or the name of an optimizer's line.
+        "gradient_flow", "langevin", "slow_growth", "recovery", or the name of an optimizer's line.
     method : str
         "dmft".
     temperature, deltap : float
         Where it was measured.
     snr, error : float
-        The measured 1/Δ₂ and its error; NaN unless the status is "ok".
+        The measured 1/Δ₂ and its error; NaN unless the status is "ok". A point of recovery has no error bar.
     t : float or None
-        The time to which a point of slow growth belongs.
+        The time to which a point of slow growth or of recovery belongs.
     status : str
         "ok", "declined" or "failed".
     note : str
         Why there is no value, or what the error means.
     optimizer : Optimizer or None
         That whose threshold it is.
+    N, probability : int, float or None
+        For a point of recovery, the size and the chance.
 
     Examples
     --------
@@ -83,6 +85,8 @@ class Point:
     status: str = "ok"
     note: str = ""
     optimizer: Optimizer | None = None
+    N: int | None = None
+    probability: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from phase_diagrams.diagram import Curve, Diagram, Point
 from phase_diagrams.optimizers import in_words
+from theory.plots.recovery import power_of_ten
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, GREEN, PURPLE, VERMILION
 
@@ -38,6 +39,7 @@ DISCRETE = [
     ("#B2182B", ">", (5, 0.8, 1, 0.8, 1, 0.8)),
     ("0.35", "d", (1, 2)),
 ]
+SIZE_MARKERS = "v^D*P"
 LEGEND_WIDTH, LEGEND_HEIGHT = 36, 255  # in characters, and in points of type
 
 
@@ -51,6 +53,7 @@ def draw(diagram: Diagram, ax: Axes, hidden: set[str]) -> Axes:
     shown += [c for c in diagram.curves if c.line in ("gradient_flow", "langevin")]
     top = max(1.25 * max(np.nanmax(c.snr) for c in shown), 2.0)
     top = max([top, *(1.1 * trials.snr for trials in diagram.trials)])
+    top = max([top, *(1.1 * x.snr for x in diagram.points if x.N and x.status == "ok")])
     ax.set(xscale="log", yscale="log", xlim=diagram.deltap, ylim=(BOTTOM, top))
     ax.set(xlabel=r"tensor noise $\Delta_p$", ylabel=r"matrix signal-to-noise ratio $1/\Delta_2$")
     ax.set_title(f"Spiked matrix-tensor model, $p = {diagram.p}$", fontsize="medium")
@@ -61,7 +64,7 @@ def draw(diagram: Diagram, ax: Axes, hidden: set[str]) -> Axes:
         axis.set_minor_formatter(NullFormatter())
     regions = _shade(diagram, ax, top, hidden)
     entries = _lines(diagram, ax, hidden) + _points(diagram, ax) + _optimizers(diagram, ax, hidden)
-    entries += _trials(diagram, ax) + regions
+    entries += _finite_sizes(diagram, ax) + _trials(diagram, ax) + regions
     ax.legend(
         handles=entries,
         loc="upper left",
@@ -162,7 +165,7 @@ def _lines(diagram: Diagram, ax: Axes, hidden: set[str]) -> list[Any]:
 
 
 def _points(diagram: Diagram, ax: Axes) -> list[Any]:
-    drawn, continuous = [], [x for x in diagram.points if x.status == "ok" and not x.optimizer]
+    drawn, continuous = [], [x for x in diagram.points if x.status == "ok" and not (x.optimizer or x.N)]
     for slow, (heat, (colour, marker)) in product((False, True), ({0.0: (BLUE, "s")} | _warm_styles(diagram)).items()):
         points = [x for x in continuous if (x.line == "slow_growth", x.temperature) == (slow, heat)]
         if points and slow:
@@ -170,6 +173,19 @@ def _points(diagram: Diagram, ax: Axes) -> list[Any]:
             drawn.append(_bars(ax, points, color=colour, marker=marker, ms=3.5, lw=0.7, label=label))
         elif points:
             drawn.append(_measured(ax, points, f"DMFT, $T = {heat:g}$", colour, marker))
+    return drawn
+
+
+def _finite_sizes(diagram: Diagram, ax: Axes) -> list[Any]:
+    """Each has the colour of its line at N = ∞, and a marker for its size."""
+    drawn, points = [], [x for x in diagram.points if x.N]
+    sizes = zip(sorted({x.N or 0 for x in points}), cycle(SIZE_MARKERS), strict=False)
+    for (heat, (colour, _)), (N, marker) in product(({0.0: (BLUE, "")} | _warm_styles(diagram)).items(), sizes):
+        line = [x for x in points if (x.temperature, x.N) == (heat, N)]
+        if any(x.snr > 0 for x in line):
+            label = f"$N = {power_of_ten(N)}$, $T = {heat:g}$: {line[0].probability:.0%} by $t = {line[0].t:g}$"
+            deltap, snr = np.transpose([(x.deltap, x.snr or np.nan) for x in line])
+            drawn += ax.plot(deltap, snr, color=colour, lw=0.8, marker=marker, ms=4, zorder=3, label=label)
     return drawn
 
 

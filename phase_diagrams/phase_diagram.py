@@ -85,7 +85,7 @@ class PhaseDiagram(Diagram, Result):
         ----------
         path : str or path
             The file. Its columns are ``line,method,temperature,deltap,snr,error,note``, and with runs at finite N
-            also ``recovered,m,N,m0,t``.
+            also ``recovered,m,N,m0,t``. Lines at finite N add ``N,t,probability``.
 
         Raises
         ------
@@ -111,6 +111,7 @@ class PhaseDiagram(Diagram, Result):
         ]
         header = ["line", "method", "temperature", "deltap", "snr", "error", "note"]
         header += ["recovered", "m", "N", "m0", "t"] if self.trials else []
+        header += ["N", "t", "probability"] if any(point.N for point in self.points) else []
         return {name: [row.get(name) for row in rows] for name in header}
 
     def _variables(self) -> dict[str, Variable]:
@@ -143,7 +144,15 @@ class PhaseDiagram(Diagram, Result):
             ]
             return f"Critical 1/delta2 for p = {self.p}\n" + table(("line", "T", *(f"deltap={x:g}" for x in at)), rows)
         measured = [
-            (x.line, x.temperature, x.deltap, float(self._analytic(x, x.deltap)), x.snr, f"{x.error:.2g}", x.note)
+            (
+                x.line,
+                x.temperature,
+                x.deltap,
+                float(self._analytic(x, x.deltap)),
+                x.snr,
+                f"{x.error:.2g}".replace("nan", "-"),
+                x.note,
+            )
             for x in self.points
         ]
         return f"Critical 1/delta2 for p = {self.p}\n" + table(
@@ -151,7 +160,7 @@ class PhaseDiagram(Diagram, Result):
         )
 
     def _analytic(self, where: Curve | Point, deltap: Any) -> FloatArray:
-        if where.line == "slow_growth":
+        if where.line in ("slow_growth", "recovery"):
             return np.array(math.nan)
         if where.optimizer:
             points = [snr_or_cause(where.optimizer, self.p, x)[0] for x in np.ravel(deltap).tolist()]

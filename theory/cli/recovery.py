@@ -36,8 +36,12 @@ def run(arguments: Namespace) -> None:
         outputs.save_figure(figure)
     header = "N", f"chance by t = {arguments.t_max:g}", "gone to m < 0", *(f"t for {share:.0%}" for share in SHARES)
     summary = [
-        (f"{law.N:g}", f"{law.probability(law.t_max):.3f}", f"{law.mirror:.3f}")
-        + tuple(f"{t:.3g}" for t in law.quantile(SHARES))
+        (
+            f"{law.N:g}",
+            f"{law.probability(law.t_max):.3f}",
+            f"{law.mirror:.3f}",
+            *(f"{t:.3g}" for t in law.quantile(SHARES)),
+        )
         for law in laws
     ]
     print(table(header, summary))
