@@ -23,6 +23,7 @@ UNSURE = 0.004  # the runs end once no more chance than this rests on the trend 
 SURPRISE = 0.02  # a run that moves the chance by more gets another between itself and the one before
 STRIDE = 4.5  # the ratio of m₀ from one run to the next, or its square among the small starts
 SMALL = 0.4  # in standard deviations; an error of 3% in ρ moves the chance of a smaller start by less than UNSURE
+CLOSE = 1.25  # over this ratio of m₀ the trend of ρ holds for a start of any size
 MOST_RUNS = 40
 
 
@@ -115,7 +116,8 @@ def _explore(runs: _Runs, least: float) -> None:
         flat, stalled = runs.chance(runs.start(trend=False)), runs.chance(np.maximum(expected, last))
         at_stake, on_trend = (abs(runs.chance(expected) - other).max() for other in (stalled, flat))
         z = last / runs.width[-1]
-        if at_stake < UNSURE or (surprise < UNSURE and on_trend < UNSURE and z < SMALL):
+        close = surprise < math.inf and last < CLOSE * expected[-1]
+        if at_stake < UNSURE or (on_trend < UNSURE and (close or (surprise < UNSURE and z < SMALL))):
             return
         m0 = max(last / STRIDE ** (2 if z < SMALL else 1), min(1.15 * expected[-1], math.sqrt(last * expected[-1])))
         if expected[-1] <= runs.failed:
