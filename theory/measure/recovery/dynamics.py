@@ -162,14 +162,14 @@ def _gauss(order: int) -> tuple[FloatArray, FloatArray]:
 
 
 @cache
-def _lattice(width: int, order: int) -> tuple[FloatArray, FloatArray]:
+def _lattice(width: int, order: int) -> tuple[Any, Any]:
     """Whole numbers near the Gauss points, weighted to sum polynomials exactly. Spare nodes have no weight."""
     n = np.arange(order)
     if width <= order:
         return np.minimum(n, max(width - 1, 0)) + 0.0, (n < width) + 0.0
     x = n + np.rint(_gauss(order)[0] * (width - order))
 
-    def powers(x: FloatArray) -> FloatArray:
+    def powers(x: Any) -> FloatArray:
         return np.asarray(legendre.legvander((2 * x + 1) / width - 1, order - 1))
 
     return x, np.linalg.solve(powers(x).T, powers(np.arange(width) + 0.0).sum(axis=0))

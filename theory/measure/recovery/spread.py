@@ -8,6 +8,7 @@ For each t, G is a polynomial in s on panels that crowd towards both ends.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -72,8 +73,8 @@ def _on_every_step(steps: Steps, t: int) -> float:
 
 def _on_panels(dynamics: Dynamics, edges: FloatArray, lags: FloatArray, order: int) -> float:
     t, snr, grain = edges[-1], slope(dynamics.model), dynamics.grain
-    seen: dict[str, Any] = {"of_x": int(t)} if grain else {}
-    R, C = partial(dynamics.R, **seen), partial(dynamics.C, **seen)
+    R: Callable[[Any, Any], Any] = partial(dynamics.R, of_x=int(t)) if isinstance(dynamics, Steps) else dynamics.R
+    C: Callable[[Any, Any], Any] = partial(dynamics.C, of_x=int(t)) if isinstance(dynamics, Steps) else dynamics.C
     nodes, weights = dynamics.rule(edges, order)
     used = weights.ravel() != 0
     s, w = nodes.ravel()[used], weights.ravel()[used]
@@ -82,7 +83,7 @@ def _on_panels(dynamics: Dynamics, edges: FloatArray, lags: FloatArray, order: i
     cuts = np.hstack([np.tile(edges, (s.size, 1)), s[:, None] + grain + lags])
     cuts = np.sort(np.clip(cuts, s[:, None] + grain, t))
     row, piece = np.nonzero(np.diff(cuts))
-    u, du = (x[:, 0] for x in dynamics.rule(cuts[row[:, None], piece[:, None] + [0, 1]], order))
+    u, du = (x[:, 0] for x in dynamics.rule(np.c_[cuts[row, piece], cuts[row, piece + 1]], order))
     panel = np.searchsorted(edges, cuts[row, piece], "right") - 1
     basis = _lagrange(nodes[panel], weights[panel] != 0, u)
 

@@ -45,13 +45,15 @@ class _Runs:
             return np.maximum(self.side.start, self.failed)
         # ρ is smooth in ln m₀ whatever the law of growth. The second term keeps the place rising once m₀ has settled.
         place = -quiet + 0.01 * np.log1p(self.ticks / self.dynamics.shortest)
-        m0, ticks = np.array(sorted(self.reached.items(), reverse=True)).T
-        known, log_rho = np.interp(ticks, self.ticks, place), np.log(m0) - np.interp(ticks, self.ticks, quiet)
+        m0, ticks = np.sort(list(self.reached))[::-1], np.sort(list(self.reached.values()))
+        known: FloatArray = np.asarray(np.interp(ticks, self.ticks, place))
+        log_rho = np.log(m0) - np.interp(ticks, self.ticks, quiet)
         if m0.size == 1:
-            return np.maximum(np.exp(quiet + log_rho[0]), self.failed)
+            return np.asarray(np.maximum(np.exp(quiet + log_rho[0]), self.failed))
         between = PchipInterpolator(known, log_rho)(np.clip(place, known[0], known[-1]))
         rate = np.clip((log_rho[-1] - log_rho[-2]) / max(known[-1] - known[-2], 0.3), -1, 1) * trend
-        return np.maximum(np.exp(quiet + between + rate * np.maximum(place - known[-1], 0)), self.failed)
+        beyond = rate * np.maximum(place - known[-1], 0)
+        return np.asarray(np.maximum(np.exp(quiet + between + beyond), self.failed))
 
     def chance(self, start: FloatArray) -> FloatArray:
         shift = (start - self.side.start) / self.width
