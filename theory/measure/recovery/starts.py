@@ -24,6 +24,7 @@ SURPRISE = 0.02  # a run that moves the chance by more gets another between itse
 STRIDE = 4.5  # the ratio of m₀ from one run to the next, or its square among the small starts
 SMALL = 0.4  # in standard deviations; an error of 3% in ρ moves the chance of a smaller start by less than UNSURE
 CLOSE = 1.25  # over this ratio of m₀ the trend of ρ holds for a start of any size
+SPARE = 1.3  # a run is first given so many times as long as it should need
 MOST_RUNS = 40
 
 
@@ -65,8 +66,8 @@ class _Runs:
         guess = self.ticks[np.argmax(before <= m0) or -1] + 5 * self.dynamics.shortest
         tick = math.inf
         # A flow stops at the level, whatever its horizon; a short one only lets the solver use fewer nodes.
-        horizons = 2 * guess, 8 * guess if self.dynamics.grain else end, end
-        for horizon in sorted({x if x < end / 2 else end for x in horizons}):
+        horizons = SPARE * guess, 8 * guess if self.dynamics.grain else end, end
+        for horizon in sorted({x if SPARE * x < end else end for x in horizons}):
             if (tick := self.dynamics.time_to(self.level, self.sign * m0, horizon)) < math.inf:
                 break
         if any((m0 - other) * (tick - its) >= 0 for other, its in self.reached.items()):
