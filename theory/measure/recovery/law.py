@@ -117,7 +117,7 @@ class Recovery(Result):
         Returns
         -------
         float or array
-            Within 0.01 of the leading order in N.
+            Within about 0.01 of the leading order in N.
 
         Raises
         ------

@@ -9,12 +9,13 @@ from scipy.linalg import solve_triangular
 from scipy.special import ndtri
 
 from theory.measure.recovery.dynamics import slope
-from theory.measure.recovery.grid import SMALLEST, Grid
+from theory.measure.recovery.grid import SMALLEST, Grid, is_abrupt
 from theory.model import Model
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import kernel
 
-PAIRS = 4096  # of opposite paths; they give a chance to 0.004 at worst, and far better where one mode takes over
+PAIRS = 4096  # of opposite paths, where one mode takes over and its quantiles do most of the work
+MOST_PAIRS, MOST_VALUES = 32768, 1.2e7  # in abrupt escapes every mode counts; the second, pairs × nodes, bounds memory
 PRIMES = 2, 3, 5, 7, 11, 13, 17, 19
 SPACING = 0.015  # in ln m₀, of the quiet paths
 FAINT = 1e-7  # modes of m_free with less variance are left out
@@ -43,7 +44,8 @@ def paths_of(model: Model, grid: Grid, N: int, level: float) -> Paths:
     grown = solve_triangular(np.eye(n) - slope(model) * grid.R[:n, :n], np.c_[start[:n], modes[:n]], lower=True)
     width = np.maximum.accumulate(np.linalg.norm(grown[:, 1:], axis=1)) / np.maximum.accumulate(abs(grown[:, 0]))
 
-    normals, weights = _normals(grown[-1, 1:])
+    pairs = min(MOST_PAIRS, int(MOST_VALUES / grid.ticks.size)) if is_abrupt(model) else PAIRS
+    normals, weights = _normals(grown[-1, 1:], pairs)
     noise = modes @ normals
     m0 = level * np.exp(-np.arange(0, math.log(level * math.sqrt(N) / SMALLEST), SPACING))
     quiet = np.outer(start, m0)
@@ -59,16 +61,16 @@ def paths_of(model: Model, grid: Grid, N: int, level: float) -> Paths:
     return Paths(sides, np.pad(width, (0, size - n), "edge"), float(mirror))
 
 
-def _normals(leading: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _normals(leading: FloatArray, pairs: int) -> tuple[FloatArray, FloatArray]:
     """Standard normal columns, and the weights of them and their opposites.
 
     Along ``leading``, the mode that grows most, they are quantiles that crowd towards 0 and towards the tail. The
     last rows, for the largest modes, are spread evenly by irrational strides.
     """
-    normals = np.random.default_rng(0).standard_normal((leading.size, PAIRS))
+    normals = np.random.default_rng(0).standard_normal((leading.size, pairs))
     strides = np.sqrt(PRIMES[: leading.size])[::-1]
-    normals[-strides.size :] = ndtri(np.outer(strides, np.arange(PAIRS) + 0.5) % 1)
-    angle, unit = np.pi / 2 * (np.arange(PAIRS) + 0.5) / PAIRS, leading / np.linalg.norm(leading)
+    normals[-strides.size :] = ndtri(np.outer(strides, np.arange(pairs) + 0.5) % 1)
+    angle, unit = np.pi / 2 * (np.arange(pairs) + 0.5) / pairs, leading / np.linalg.norm(leading)
     normals += np.outer(unit, -ndtri(np.sin(angle) ** 2 / 2) - unit @ normals)
     weights = np.tile(np.sin(2 * angle), 2)
     return normals, weights / weights.sum()
