@@ -52,6 +52,9 @@ CALLS = {  # name: (n, code)
     "save and load, files": (10, RUN + "[(r.save('r.npz'), theory.load('r.npz')) for _ in range(n)]"),
     "plot_dynamics, runs": (1, RUN + "drawn(theory.plot_dynamics([r] * n))"),
     "measure_threshold, deltap": (1, "theory.measure_threshold(4, 0.3 * n, temperature=0.2)"),
+    "recovery, t_max": (300, "law = theory.recovery(model, N=10**8, t_max=n); law.spread(n); drawn(theory.plot_recovery(law))"),
+    "required_snr, t": (30, "theory.required_snr(4, 0.7, N=10**6, t=n)"),
+    "asymptotics, t_max": (1000, "theory.asymptotics(theory.solve_dmft(model, t_max=n))"),
     "slow_growth, t": (100, "theory.slow_growth(4, 0.7, t=n)"),
     "escape_times, -log10 m0": (
         3,
@@ -151,6 +154,8 @@ COMMANDS = [  # (n, words)
     (1, "phase_diagrams --p 4 --temperature 0.5 --points {}"),
     (3000, "theory dmft --p 4 --snr 3.1 --deltap 0.7 --m0 1e-8 --t-max {}"),
     (10, "theory dmft --mixture 3:0.5 --signal 1:0.5 --mass 1 --batch-fraction 0.5 --persistence 1 --t-max {}"),
+    (3, "phase_diagrams --p 4 --no-dmft --temperature 0 --points 1 --N 1e6 --time {}"),
+    (300, "theory recovery --p 4 --snr 3.1 --deltap 0.7 --N 1e4 1e8 --t-max {}"),
     (3, "theory escape --p 4 --deltap 0.7 --snr 3.3 4 5 6 --m0 1e-{}"),
     (1000, "theory complexity --p 4 --deltap 0.7 --t-max {}"),
     (100, "theory equilibrium --p 4 --snr 1.3 --deltap 0.7 --points {}"),

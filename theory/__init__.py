@@ -17,7 +17,10 @@ lazy from theory.landscape.recovered import recovered_state
 lazy from theory.landscape.threshold_states import threshold_states
 lazy from theory.landscape.typical import typical_points
 lazy from theory.lines import critical_snr
+lazy from theory.measure.asymptotics import Asymptotics, asymptotics
 lazy from theory.measure.escape import EscapeTimes, escape_times
+lazy from theory.measure.recovery.law import Recovery, recovery
+lazy from theory.measure.recovery.required import required_snr
 lazy from theory.measure.slow_growth import SlowGrowth, slow_growth
 lazy from theory.measure.threshold import Threshold, measure_threshold
 lazy from theory.model import MixedSpin, SpikedMatrixTensor
@@ -28,6 +31,7 @@ lazy from theory.plots.equilibrium import plot_free_energy, plot_parisi
 lazy from theory.plots.escape import plot_escape_times
 lazy from theory.plots.landscape import plot_final_errors, plot_stability
 lazy from theory.plots.minima import plot_minima
+lazy from theory.plots.recovery import plot_recovery
 lazy from theory.runtime.errors import SolverError
 lazy from theory.runtime.jobs.cluster import cluster
 lazy from theory.runtime.jobs.sweep import Sweep, sweep
@@ -35,10 +39,12 @@ lazy from theory.symbolic.dynamics import dmft_equations
 lazy from theory.symbolic.precise import precise_snr, precise_state
 
 __all__ = [
+    "Asymptotics",
     "Batches",
     "EscapeTimes",
     "MixedSpin",
     "Optimizer",
+    "Recovery",
     "SlowGrowth",
     "Solution",
     "SolverError",
@@ -46,6 +52,7 @@ __all__ = [
     "Sweep",
     "Threshold",
     "amp_phase",
+    "asymptotics",
     "bayes_optimal",
     "cluster",
     "complexity",
@@ -67,10 +74,13 @@ __all__ = [
     "plot_free_energy",
     "plot_minima",
     "plot_parisi",
+    "plot_recovery",
     "plot_stability",
     "precise_snr",
     "precise_state",
     "recovered_state",
+    "recovery",
+    "required_snr",
     "slow_growth",
     "solve_discrete",
     "solve_dmft",

@@ -16,7 +16,9 @@ lazy from theory.landscape.hessian import HessianSpectrum
 lazy from theory.landscape.recovered import RecoveredState
 lazy from theory.landscape.threshold_states import ThresholdStates
 lazy from theory.landscape.typical import TypicalPoints
+lazy from theory.measure.asymptotics import Asymptotics
 lazy from theory.measure.escape import EscapeTimes
+lazy from theory.measure.recovery.law import Recovery
 lazy from theory.measure.slow_growth import SlowGrowth
 lazy from theory.measure.threshold import Threshold
 lazy from theory.model import MixedSpin, SpikedMatrixTensor
@@ -30,6 +32,7 @@ lazy from theory.single_index.hessian import Spectrum
 # Each class is imported only once a file names it.
 KINDS = kinds.register(
     {
+        "Asymptotics": lambda: Asymptotics,
         "Batches": lambda: Batches,
         "BayesOptimal": lambda: BayesOptimal,
         "DiscreteSolution": lambda: DiscreteSolution,
@@ -46,6 +49,7 @@ KINDS = kinds.register(
         "Plane": lambda: Plane,
         "Radau": lambda: Radau,
         "RecoveredState": lambda: RecoveredState,
+        "Recovery": lambda: Recovery,
         "SlowGrowth": lambda: SlowGrowth,
         "Solution": lambda: Solution,
         "SpikedMatrixTensor": lambda: SpikedMatrixTensor,

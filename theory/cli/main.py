@@ -5,7 +5,7 @@ from typing import Any
 
 from theory.runtime.io.command import Command, Parser, count, dispatch
 from theory.runtime.jobs.flags import add_worker_flags
-lazy from theory.cli import complexity, dmft, equations, equilibrium, escape
+lazy from theory.cli import complexity, dmft, equations, equilibrium, escape, recovery
 
 DMFT = """examples:
   python -m theory dmft --p 3 --snr 2.5 --deltap 1 --m0 1e-10 --t-max 1e3
@@ -20,6 +20,10 @@ One of --snr, --delta2, --deltap, --temperature, --m0, --start-temperature, --ma
 A formula may use t, + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi."""
 ESCAPE = """example:
   python -m theory escape --p 3 --deltap 1 --m0 1e-10"""
+RECOVERY = """examples:
+  python -m theory recovery --p 3 --snr 1.9 --deltap 1 --N 1e4 1e6 1e8
+  python -m theory recovery --snr 4 --deltap 1 --N 1e6 --step 0.05 --momentum 0.5 --t-max 20
+  python -m theory recovery --snr 0 --deltap 3e-8 --N 1e8 --t-max 0.1"""
 EQUILIBRIUM = """examples:
   python -m theory equilibrium --mixture 3:0.5 16:0.03125 --temperature 0.1
   python -m theory equilibrium --p 3 --snr 1.2 --deltap 1
@@ -46,6 +50,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             "dmft", "solve the dynamics; write the run, a table and a figure", DMFT, _dmft_flags, lambda x: dmft.run(x)
         ),
         Command("escape", "extrapolate the escape time to a threshold", ESCAPE, _escape_flags, lambda x: escape.run(x)),
+        Command(
+            "recovery",
+            "give the chance of recovery against time, at finite N",
+            RECOVERY,
+            _recovery_flags,
+            lambda x: recovery.run(x),
+        ),
         Command(
             "complexity",
             "count minima and saddles, annealed and quenched",
@@ -125,6 +136,21 @@ def _escape_flags(parser: Parser) -> None:
     add("--snr", type=float, nargs="+", help="values of 1/delta2 (default: 1.1 to 2 times the measured threshold)")
     add("--level", type=float, default=0.5, metavar="M", help="the |m| that counts as an escape (default: 0.5)")
     add("--t-max", type=float, default=3e4, help="the longest wait for one (default: 3e4)")
+    add_worker_flags(parser)
+
+
+def _recovery_flags(parser: Parser) -> None:
+    add_model_flags(parser)
+    add = parser.add_argument
+    add("--N", type=float, nargs="+", required=True, help="sizes, each at least 1000")
+    add("--level", type=float, default=0.5, metavar="M", help="the |m| that counts as recovery (default: 0.5)")
+    add("--t-max", type=float, default=1e4, help="the longest wait (default: 1e4)")
+    add("--temperature", type=float, default=0.0, metavar="T", help="default: 0")
+    add = parser.add_argument_group("an optimizer in place of continuous time").add_argument
+    add("--step", type=float, help="its step")
+    add("--momentum", type=float, metavar="BETA", help="below 1 (default: 0)")
+    add("--nesterov", action="store_true", default=None, help="take the gradient one momentum step ahead")
+    add("--constraint", help="tangent, plain or soft (default: tangent)")
     add_worker_flags(parser)
 
 
