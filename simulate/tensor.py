@@ -7,6 +7,7 @@ the tensor on the first d coordinates is the beginning of the storage, and a sla
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -186,6 +187,13 @@ class PackedTensor:
 
     def slabs(self, first: int, last: int) -> NDArray[Any]:
         return self.c[self.starts[first] : self.starts[last]]
+
+    def slab(self, first: int) -> PackedTensor:
+        """The entries with this first index, as a tensor of one order less. For an order of 3 or more."""
+        tensor = copy(self)
+        tensor.order, tensor.size, tensor.c = self.order - 1, first + 1, self.slabs(first, first + 1)
+        tensor.starts = slab_starts(tensor.order, self.size, self.c.shape[1])
+        return tensor
 
     def chunks(self, size: int) -> list[tuple[int, int]]:
         """Ranges of the first ``size`` slabs, with about equal work."""

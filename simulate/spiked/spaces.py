@@ -1,4 +1,4 @@
-"""The two ways to hold a landscape during a run. Both give forces in coordinates in which ⟨u, v⟩ = u·v/N."""
+"""What a run needs of a landscape, and the one that holds all its data. In their coordinates, ⟨u, v⟩ = u·v/N."""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulate.spiked.instance import Instance
-from simulate.tensor import PackedTensor, slab_starts, storage, weigh
-from theory.model import Model, orders, polynomial
 from theory.optimizer import Batches, Optimizer
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit import lanes
@@ -94,101 +92,3 @@ class DenseSpace(Space):
             elif not t or (batches.kind == "reshuffled" and not t % batches.parts):
                 self.states[n] = self.rng.integers(batches.parts, size=full.c.shape, dtype=np.uint16)
             np.multiply(full.c, self.states[n] == t % batches.parts if in_parts else self.states[n], out=seen.c)
-
-
-def lazy_size(model: Model, N: int, queries: int) -> float:
-    d = min(N, queries + 3)
-    return sum(storage(k, d, float) + (queries + 4) * storage(k - 1, d, float) for k in model.Q_terms)
-
-
-class LazySpace(Space):
-    """Draws the noise only along the directions that the run visits. That is exact in law, at any N.
-
-    The noise is invariant under rotations, so it may be drawn in the basis that the run discovers. The force's part
-    outside the known directions is GᵀΦ(y), where Φ(y) are the features of y and G is a standard normal matrix that has
-    been conditioned to vanish on all earlier features. The part ψ of Φ that is new picks out one new direction, of
-    length χ_{N−d}. G's column along it is that length times ψ, plus fresh noise orthogonal to every feature so far.
-    """
-
-    signal: FloatArray
-
-    def __init__(self, model: Model, N: int, rng: np.random.Generator, optimizer: Optimizer, queries: int) -> None:
-        self.model, self.N, self.rng, room = model, N, rng, min(N, queries + 3)
-        self.noise_at, self.noise = optimizer.noise_at, 0.0
-        self.signal, self.random, self.probe = math.sqrt(N) * np.eye(3, room)
-        self.tensors = [PackedTensor(k, room, float) for k in model.Q_terms]
-        self.starts = [slab_starts(k - 1, room, lanes.WIDTH) for k in model.Q_terms]
-        # The orthonormal features so far: a block for each order, and one with a slot for each step's thermal noise.
-        self.basis = [np.zeros((room, lanes.WIDTH * starts[-1])) for starts in self.starts] + [
-            np.zeros((room, queries))
-        ]
-        self.d, self.rank, self.step, self.kick, self.ones = 0, 0, -1, np.zeros(room), np.ones(room)
-        for _ in range(3):
-            self._add_direction(self._normals())
-
-    def _features(self, x: FloatArray, fill: Any) -> list[FloatArray]:
-        """For each order k, a tensor of order k − 1 on the known directions: ``fill`` times √n_a ∏ x."""
-        blocks = [fill((starts[self.d], lanes.WIDTH)) for starts in self.starts]
-        for tensor, block in zip(self.tensors, blocks, strict=True):
-            weigh(block, tensor.order - 1, (0, self.d), x, 0.5)
-        return [block.ravel() for block in blocks]
-
-    def _normals(self) -> list[FloatArray]:
-        """Standard normal numbers in the space of the features, with zeros in its padding."""
-        blocks = [(block != 0) * self.rng.standard_normal(block.size) for block in self._features(self.ones, np.ones)]
-        return [*blocks, self.rng.standard_normal(self.step + 1)]
-
-    def _project_out(self, blocks: list[FloatArray]) -> float:
-        """Remove the parts along the stored features, and return the length that is left."""
-        stored = [basis[: self.rank, : block.size] for basis, block in zip(self.basis, blocks, strict=True)]
-        overlaps = sum(basis @ block for basis, block in zip(stored, blocks, strict=True))
-        for basis, block in zip(stored, blocks, strict=True):
-            block -= overlaps @ basis
-        return math.sqrt(sum(block @ block for block in blocks))
-
-    def _add_direction(self, column: list[FloatArray]) -> None:
-        """``column`` holds the entries in which the new index appears once. They open its slab; the rest are fresh."""
-        for tensor, once in zip(self.tensors, column, strict=False):
-            k, slab = tensor.order, tensor.slabs(self.d, self.d + 1)
-            flat = slab.ravel()
-            shared = self.d if k == 2 else once.size  # a vector's padding has room for the new entry
-            flat[:shared], flat[shared:] = once[:shared], self.rng.standard_normal(flat.size - shared)
-            scale = (self.model.Q_terms[k] * float(self.N)) ** (0.5 / k) / math.sqrt(self.N)
-            weigh(slab, k, (self.d, self.d + 1), scale * self.ones, 0.5)
-        self.kick[self.d] = self.noise * column[-1][-1] if column[-1].size else 0.0
-        self.d += 1
-
-    def force(self, t: int, y: FloatArray) -> FloatArray:
-        if t != self.step:
-            self.step, self.noise = t, self.noise_at(t)
-            self.kick[: self.d] = self.noise * self.rng.standard_normal(self.d)
-        if self.d < self.N:
-            self._explore(y)
-        F = self.kick + self.model.P(self.overlap(y), 1) * self.signal
-        F[: self.d] += sum(tensor.gradient(y[: self.d]) for tensor in self.tensors)
-        return np.asarray(F)
-
-    def _explore(self, y: FloatArray) -> None:
-        blocks = self._features(y / math.sqrt(self.N), np.ones)
-        for (k, a), block in zip(self.model.Q_terms.items(), blocks, strict=True):
-            block *= math.sqrt(k * a)
-        blocks.append(self.noise * np.eye(1, self.step + 1, self.step)[0])
-        whole = math.sqrt(sum(block @ block for block in blocks))
-        left = self._project_out(blocks)
-        if left < 0.1 * whole:  # twice is enough, and once is if little cancels
-            left = self._project_out(blocks)
-        if left <= 1e-12 * whole:  # a descent that has converged brings nothing new but rounding
-            return
-        for basis, block in zip(self.basis, blocks, strict=True):
-            basis[self.rank, : block.size] = block / left
-        self.rank += 1
-        column, length = self._normals(), math.sqrt(self.rng.chisquare(self.N - self.d))
-        self._project_out(column)
-        self._add_direction([z + length / left * block for z, block in zip(column, blocks, strict=True)])
-
-    def depths(self, x: FloatArray) -> dict[int, float]:
-        known, m = x[: self.d], self.overlap(x)
-        noise = {tensor.order: self.dot(known, tensor.gradient(known)) / tensor.order for tensor in self.tensors}
-        return {
-            k: noise.get(k, 0.0) + float(polynomial({k: self.model.P_terms.get(k, 0)}, m)) for k in orders(self.model)
-        }
