@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from simulate import halting
-from simulate.halting.experiments.digits import located
+from simulate.halting.experiments.mnist.digits import located
 from theory.runtime.io.tables import table
 from theory.runtime.jobs.threads import one_thread
 

@@ -19,7 +19,7 @@ from theory.runtime.io.figures import bare_figure
 from theory.runtime.io.output import Outputs
 from theory.runtime.io.tables import write_csv
 lazy from simulate.halting.experiments.cg import scaling_width
-lazy from simulate.halting.experiments.mnist import steady_eps
+lazy from simulate.halting.experiments.mnist.training import steady_eps
 
 CURVE_POINTS = 8  # looser tolerances that a run passes anyway, for the accuracy curve
 STEADY_BATCH = 10  # on fewer images at a time, a step of 0.2 often fails to learn

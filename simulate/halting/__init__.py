@@ -2,7 +2,7 @@
 
 lazy from simulate.halting.experiments.cg import cg
 lazy from simulate.halting.experiments.custom import experiment
-lazy from simulate.halting.experiments.mnist import mnist
+lazy from simulate.halting.experiments.mnist.training import mnist
 lazy from simulate.halting.experiments.qr import qr
 lazy from simulate.halting.experiments.spin_glass import spin_glass
 lazy from simulate.halting.statistics.curves import distances

@@ -14,8 +14,8 @@ from simulate.halting.experiments import cg as conjugate_gradient
 from simulate.halting.experiments import couplings, quartic
 from simulate.halting.experiments import qr as deflation
 from simulate.halting.experiments import spin_glass as glass
-from simulate.halting.experiments.digits import located
 from simulate.halting.experiments.eigenbasis import Eigenbasis
+from simulate.halting.experiments.mnist.digits import located
 from simulate.halting.trials import Limits, first_passages
 from theory.runtime.jobs.threads import one_thread
 from theory.runtime.seeds import trial_rng

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from simulate import halting
-from simulate.halting.experiments import download
-from simulate.halting.experiments.digits import located
+from simulate.halting.experiments.mnist import download
+from simulate.halting.experiments.mnist.digits import located
 
 
 @pytest.fixture(scope="module")

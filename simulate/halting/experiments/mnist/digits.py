@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.runtime.io import files
-lazy from simulate.halting.experiments.download import downloaded
+lazy from simulate.halting.experiments.mnist.download import downloaded
 
 CLASSES = 10
 IDX_NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx[13][-_.]ubyte(\.gz)?$", re.IGNORECASE)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simulate.halting.experiments.digits import CLASSES, Source, located
-from simulate.halting.experiments.product import Singles, multiply, zeros
+from simulate.halting.experiments.mnist.digits import CLASSES, Source, located
+from simulate.halting.experiments.mnist.product import Singles, multiply, zeros
 from simulate.halting.statistics.result import HaltingTimes
 from simulate.halting.trials import Experiment, Limits, first_passages
 from theory.runtime import checks

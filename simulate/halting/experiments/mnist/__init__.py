@@ -1,0 +1,1 @@
+"""Training on MNIST: the experiment, and the digits that it reads."""
