@@ -1,6 +1,6 @@
-"""The measurements that docs/halting-paper.md sets beside the paper's. They take 70 minutes on one core.
+"""The measurements that docs/halting-paper.md sets beside the paper's. They take 80 minutes on one core.
 
-python benchmarks/halting_paper.py STORE [qr] [cg] [glass] [mnist]
+python benchmarks/halting_paper.py STORE [qr] [cg] [glass] [mnist] [stops]
 """
 
 import sys
@@ -57,7 +57,23 @@ def mnist():
         curve(result)
 
 
+def stops():
+    """The other rules: at the paper's own eps, and at those that match the gradients or the costs above."""
+    for N, step, trials in (75, 0.05, 10_000), (75, 0.2, 10_000), (400, 0.2, 500):
+        matched = [float(f"{step * x**2:.3g}") for x in (0.7, 0.3, 0.1)[: 2 if N > 75 else 3]]
+        eps = sorted({2, 0.7, 0.3, 0.1, 0.01, 0.005, *matched})[::-1]
+        result = halting.spin_glass(N, step=step, stop="energy_change", eps=eps, trials=trials, **SHARED)
+        print(result.settings, result, sep="\n")
+        curve(result)
+    for step in 0.02, 0.2:
+        gradients = np.array([0.9, 0.25, 0.03, 0.015])
+        for stop, eps in ("gradient", gradients), ("cost_change", step * gradients**2):
+            result = halting.mnist(step=step, stop=stop, eps=eps, data="sample", trials=2000, **SHARED)
+            print(halting.moment_test(result))
+            curve(result)
+
+
 if __name__ == "__main__":
-    for part in qr, cg, glass, mnist:
+    for part in qr, cg, glass, mnist, stops:
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             part()

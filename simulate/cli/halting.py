@@ -10,7 +10,7 @@ import numpy as np
 from simulate import halting
 from simulate.halting.statistics.moments import Moments
 from simulate.halting.statistics.result import HaltingTimes, moment_rows, moment_table, write_trials
-from simulate.halting.trials import SMALLEST_EPS
+from simulate.halting.trials import SMALLEST_EPS, matching_eps
 from simulate.plots.halting import SIZE
 from theory.runtime import checks
 from theory.runtime.errors import SolverError
@@ -23,6 +23,7 @@ lazy from simulate.halting.experiments.mnist.training import steady_eps
 
 CURVE_POINTS = 8  # looser tolerances that a run passes anyway, for the accuracy curve
 STEADY_BATCH = 10  # on fewer images at a time, a step of 0.2 often fails to learn
+GRADIENTS = [0.9, 0.25, 0.03, 0.015]  # on MNIST, the norms at about the costs that the paper takes
 REHEARSAL = {"trials": 1, "max_steps": 1, "store": None, "progress": False}  # finds bad settings before any long work
 Groups = Mapping[str, Sequence[dict[str, Any]]]  # the settings of the samples that one moment test compares, by title
 
@@ -45,16 +46,16 @@ def cg(arguments: Namespace) -> None:
 
 def spin_glass(arguments: Namespace) -> None:
     N = arguments.N or (400 if arguments.paper else 75)
-    shared = {"N": N} | {name: getattr(arguments, name) for name in ("fields", "unit_variance", "tangent_step")}
+    shared = {"N": N} | {name: getattr(arguments, name) for name in ("stop", "fields", "unit_variance", "tangent_step")}
     groups = {
         f"N = {N}, step {step:g}": [shared | {"step": step, "couplings": law} for law in arguments.couplings]
         for step in arguments.step
     }
-    _run(halting.spin_glass, arguments, groups, [0.3], 5.0, 10_000)
+    _run(halting.spin_glass, arguments, groups, *_matching(arguments.stop, arguments.step, [0.3], 5.0), 10_000)
 
 
 def mnist(arguments: Namespace) -> None:
-    shared = {name: getattr(arguments, name) for name in ("batch_size", "data", "samples", "hidden")}
+    shared = {name: getattr(arguments, name) for name in ("stop", "batch_size", "data", "samples", "hidden")}
     stochastic = arguments.batch_size not in (None, arguments.samples)
     steps = arguments.step or ([0.02, 0.2] if (arguments.batch_size or arguments.samples) >= STEADY_BATCH else [0.02])
     eps, loosest = [0.7, 0.1, 0.01, 0.005], 2.0
@@ -62,8 +63,16 @@ def mnist(arguments: Namespace) -> None:
         steady = steady_eps(checks.number("step", min(steps), above=0))
         eps = [float(f"{factor * steady:.3g}") for factor in ((6, 2, 1) if arguments.batch_size == 1 else (1, 0.5))]
         loosest = eps[0]
+    elif arguments.stop not in (None, "cost"):
+        eps, loosest = _matching(arguments.stop, steps, GRADIENTS, GRADIENTS[0])
     groups = {f"step {step:g}": [shared | {"step": step}] for step in steps}
     _run(halting.mnist, arguments, groups, eps, loosest, 5000)
+
+
+def _matching(stop: str, steps: list[float], eps: list[float], loosest: float) -> tuple[list[float], float]:
+    """Tolerances on the gradient become those of the rule."""
+    step = checks.number("step", min(steps), above=0)
+    return [matching_eps(x, stop, step) for x in eps], matching_eps(loosest, stop, step)
 
 
 def _run(

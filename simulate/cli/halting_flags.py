@@ -51,7 +51,7 @@ def _cg(parser: Parser) -> None:
 
 
 def _glass(parser: Parser) -> None:
-    add = _shared(parser, "0.3", 4000, "N = 400 and 10,000 trials")
+    add = _shared(parser, "0.3, or 0.09 times the step for the change of energy", 4000, "N = 400 and 10,000 trials")
     add("--N", type=count, help="default: 75")
     add(
         "--couplings",
@@ -60,6 +60,7 @@ def _glass(parser: Parser) -> None:
         help="default: gaussian bernoulli uniform",
     )
     add("--step", type=float, nargs="+", default=[0.2], help="each is tested apart (default: 0.2)")
+    add("--stop", default="gradient", help="halt on the gradient or the energy_change (default: gradient)")
     add("--fields", type=count, default=1, help="sub-fields of the stochastic version (default: 1)")
     add("--unit-variance", action="store_true", help="rescale the couplings to variance 1")
     add("--no-tangent-step", dest="tangent_step", action="store_false", help="step along the whole gradient")
@@ -73,6 +74,7 @@ def _mnist(parser: Parser) -> None:
         "5,000 trials",
     )
     add("--step", type=float, nargs="+", help="each is tested apart (default: 0.02, and 0.2 for batches of 10 or more)")
+    add("--stop", help="halt on the cost, the gradient or the cost_change, each with its own eps (default: cost)")
     add("--batch-size", type=count, metavar="N", help="fewer than --samples is SGD (default: all)")
     add(
         "--data",

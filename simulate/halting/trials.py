@@ -55,6 +55,11 @@ def first_passages(run: Run, limits: Limits) -> FloatArray:
     return found
 
 
+def matching_eps(gradient: float, stop: str, step: float) -> float:
+    """The tolerance on the gradient, or else on the change of the loss in a small step, at a gradient of this norm."""
+    return gradient if stop == "gradient" else float(f"{step * gradient**2:.6g}")
+
+
 type Trial = Callable[..., FloatArray]  # of (rng, limits, **settings), with the rows of first_passages
 
 

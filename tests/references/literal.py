@@ -100,9 +100,9 @@ def glass(rng, N, couplings, fields=1):
     return J, w * np.sqrt(N) / np.linalg.norm(w)
 
 
-def descent(J, w, step, tangent_step=True):
+def descent(J, w, step, tangent_step=True, stop="gradient"):
     """The accuracy is the energy per spin."""
-    N, criterion = w.size, np.inf
+    N, criterion, energies = w.size, np.inf, [np.inf]
 
     def gradient(field, w):
         by_last = (field.reshape(N * N, N) @ w).reshape(N, N)
@@ -115,13 +115,16 @@ def descent(J, w, step, tangent_step=True):
             along = g - (g @ w / N) * w
             if n == 0:
                 criterion = np.linalg.norm(along) if len(J) == 1 else criterion
+                if stop == "energy_change":
+                    energies.append(np.einsum("fijk,i,j,k->", J, w, w, w, optimize=True) / N)
+                    criterion = abs(energies[-1] - energies[-2])
                 yield criterion, lambda w=w: sum(gradient(one, w) @ w for one in J) / (3 * N)
             w = w - step * (along if tangent_step else g)
             w = w * np.sqrt(N) / np.linalg.norm(w)
         criterion = np.linalg.norm(w - before) / step
 
 
-def training(rng, digits, step, batch, samples=100, hidden=50):
+def training(rng, digits, step, batch, samples=100, hidden=50, stop="cost"):
     """It takes random numbers in the order in which the package does, so one seed gives one problem."""
     images, labels = digits.drawn(samples, rng)
     X = (images / 255 - 0.1307) / 0.3081
@@ -143,14 +146,18 @@ def training(rng, digits, step, batch, samples=100, hidden=50):
         odds /= odds.sum(1, keepdims=True)
         costs.append(-np.log(odds[rows, y]).mean())
         settled = abs(np.diff(costs[-5:])).mean() if batch < samples and len(costs) >= 5 else np.inf
-        yield settled if batch < samples else costs[-1], accuracy
         odds[rows, y] -= 1
         change = step * odds / batch
         back = change @ W2.T * (active > 0)
-        W1 -= x.T @ back
-        b1 -= back.sum(0)
-        W2 -= active.T @ change
-        b2 -= change.sum(0)
+        updates = x.T @ back, back.sum(0), active.T @ change, change.sum(0)
+        if stop == "gradient":
+            yield np.sqrt(sum(np.vdot(update, update) for update in updates)) / step, accuracy
+        elif stop == "cost_change":
+            yield abs(costs[-1] - costs[-2]) if len(costs) > 1 else np.inf, accuracy
+        else:
+            yield settled if batch < samples else costs[-1], accuracy
+        for weights, update in zip((W1, b1, W2, b2), updates, strict=True):
+            weights -= update
         for n in range(batch if batch < samples else 0):
             other = n + int(rng.random() * (samples - n))
             order[[n, other]] = order[[other, n]]

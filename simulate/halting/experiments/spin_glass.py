@@ -8,18 +8,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from simulate.halting.experiments.couplings import LAWS, drawn, for_doubles
 from simulate.halting.statistics.result import HaltingTimes
-from simulate.halting.trials import Experiment, Limits, first_passages
+from simulate.halting.trials import Experiment, Limits, first_passages, matching_eps
 from simulate.tensor import packed_gradient, storage
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io import files
 from theory.runtime.jit import lanes
-from theory.runtime.jit.compiled import kernel
+from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jobs.workers import Workers
 
 FLOOR = -2 * math.sqrt(2 / 3)  # the paper's yardstick: the energy per spin of most minima, at unit variance and N = ∞
 MAX_STEP = 10.0  # far past the edge of stability, near 0.2
 SINGLE_DOWN_TO = 1e-5  # times N σ: single precision serves gradients down to this, some 100 times its rounding error
+ENERGY_DOWN_TO = 1e-12  # times N: double precision serves changes of the energy down to this, 1,000 times its own
+STOPS = ("gradient", "energy_change")
+EPS = 0.3  # the paper's, for the gradient
 
 
 def spin_glass(
@@ -27,7 +30,8 @@ def spin_glass(
     couplings: str = "gaussian",
     *,
     step: float = 0.2,
-    eps: ArrayLike = 0.3,
+    eps: ArrayLike | None = None,
+    stop: str = "gradient",
     fields: int = 1,
     trials: int = 1000,
     seed: int | None = None,
@@ -51,11 +55,14 @@ def spin_glass(
         The paper's laws of J: N(0, 1), ±1/√2, or uniform on ±(3/2)^(1/3).
     step : float
         The step size. At unit variance, the descent loses its stability a little above 0.2.
-    eps : float or array_like
-        The tolerance, or a list of them, which one run serves.
+    eps : float or array_like, optional
+        The tolerance, or a list of them, which one run serves. By default 0.3, or step × 0.3² for the energy.
+    stop : {"gradient", "energy_change"}
+        The second halts a run once a step changes H by less than eps, which must be at least 1e-12 N. A small step
+        changes it by step × |g⊥|².
     fields : int
         With several, H is a sum of so many glasses of variance 1/fields. A sweep steps on each in turn, T counts
-        sweeps, and a run halts once a sweep moves w by less than step × eps.
+        sweeps, and a run halts once a sweep moves w by less than step × eps, or changes H by less than eps.
     trials : int
         The number of random problems.
     seed : int, optional
@@ -94,14 +101,18 @@ def spin_glass(
         checks.number("step", step, least=1e-8, most=MAX_STEP),
         checks.choice("couplings", couplings, LAWS),
     )
+    stop = checks.choice("stop", stop, STOPS)
+    eps = matching_eps(EPS, stop, step) if eps is None else eps
+    if stop == "energy_change":  # rounding alone would meet a smaller one
+        checks.numbers("eps", eps, least=ENERGY_DOWN_TO * N)
     size = storage(3, N, np.float32)
     step_seconds = 1e-6 + 1.5e-11 * size * fields
     return Experiment(
         name="spin glass",
-        label=f"{couplings}, step {step:g}" + f", {fields} fields" * (fields > 1),
+        label=f"{couplings}, step {step:g}" + f", {fields} fields" * (fields > 1) + f", {stop}" * (stop != "gradient"),
         accuracy_name="energy over the floor",
         trial=_trial,
-        settings={"N": N, "couplings": couplings, "step": step, "fields": fields}
+        settings={"N": N, "couplings": couplings, "step": step, "fields": fields, "stop": stop}
         | {"unit_variance": checks.flag("unit_variance", unit_variance)}
         | {"tangent_step": checks.flag("tangent_step", tangent_step)},
         max_steps=math.ceil(4000 / min(step, 0.2)),
@@ -118,6 +129,7 @@ def _trial(
     couplings: str,
     step: float,
     fields: int,
+    stop: str,
     unit_variance: bool,
     tangent_step: bool,
 ) -> FloatArray:
@@ -126,7 +138,8 @@ def _trial(
     landscape = Landscape.of(
         drawn(law, N, fields, rng), law.unit * sd / (law.sd * N * math.sqrt(fields)), N, np.float32
     )
-    return first_passages(Descent(landscape, sd, w * math.sqrt(N / (w @ w)), step, tangent_step), limits)
+    kind = Descent if stop == "gradient" else DescentByEnergy
+    return first_passages(kind(landscape, sd, w * math.sqrt(N / (w @ w)), step, tangent_step), limits)
 
 
 class Landscape(NamedTuple):
@@ -139,6 +152,9 @@ class Landscape(NamedTuple):
     def of(cls, tensors: NDArray[np.int16], scale: float, N: int, precision: type) -> Landscape:
         rows = N // tensors.shape[2] + 1
         return cls(tensors, scale, lanes.table(rows, precision), lanes.table(N + rows, precision))
+
+    def in_doubles(self, N: int) -> Landscape:
+        return Landscape.of(for_doubles(self.tensors, N), self.scale, N, np.float64)
 
 
 class Descent:
@@ -154,7 +170,7 @@ class Descent:
             made, self.criterion = _descend(self.landscape, self.w, self.step, self.tangent, self.criterion, bar, steps)
             if bar == eps or not self.criterion < bar:
                 return made, self.criterion
-            self.landscape = Landscape.of(for_doubles(self.landscape.tensors, N), self.landscape.scale, N, np.float64)
+            self.landscape = self.landscape.in_doubles(N)
         more, self.criterion = _descend(
             self.landscape, self.w, self.step, self.tangent, self.criterion, eps, steps - made
         )
@@ -164,6 +180,18 @@ class Descent:
         g = np.empty(self.w.size)
         radial = sum(_gradient(self.landscape, field, self.w, g) for field in range(len(self.landscape.tensors)))
         return radial / (3 * FLOOR * self.sd)
+
+
+class DescentByEnergy(Descent):
+    """It takes double precision throughout, since its criterion is a small difference of large numbers."""
+
+    def advance(self, eps: float, steps: int) -> tuple[int, float]:
+        if self.landscape.x.dtype == np.float32:
+            self.landscape = self.landscape.in_doubles(self.w.size)
+        made, self.criterion = _descend_by_energy(
+            self.landscape, self.w, self.step, self.tangent, self.criterion, eps, steps
+        )
+        return made, self.criterion
 
 
 @kernel
@@ -188,6 +216,15 @@ def _gradient(landscape: Landscape, field: int, w: FloatArray, g: FloatArray) ->
     return radial / w.size
 
 
+@inlined
+def _step(w: FloatArray, step: float, g: FloatArray, radial: float) -> None:
+    for i in range(w.size):
+        w[i] -= step * (g[i] - radial * w[i])
+    scale = math.sqrt(w.size) / _distance(w, 0.0, w)
+    for i in range(w.size):
+        w[i] *= scale
+
+
 @kernel
 def _descend(
     landscape: Landscape, w: FloatArray, step: float, tangent: bool, criterion: float, eps: float, steps: int
@@ -200,10 +237,28 @@ def _descend(
                 criterion = _distance(g, radial, w)
             if field == 0 and (made == steps or not criterion >= eps):
                 return made, criterion
-            for i in range(w.size):
-                before[i] = w[i] if field == 0 else before[i]
-                w[i] -= step * (g[i] - tangent * radial * w[i])
-            scale = math.sqrt(w.size) / _distance(w, 0.0, w)
-            for i in range(w.size):
-                w[i] *= scale
+            for i in range(w.size if field == 0 else 0):
+                before[i] = w[i]
+            _step(w, step, g, tangent * radial)
         criterion, made = _distance(w, 1.0, before) / step, made + 1
+
+
+@kernel
+def _descend_by_energy(
+    landscape: Landscape, w: FloatArray, step: float, tangent: bool, criterion: float, eps: float, steps: int
+) -> tuple[int, float]:
+    fields, g, before, made = len(landscape.tensors), np.empty(w.size), 0.0, 0
+    while True:
+        energy = 0.0
+        for field in range(fields - 1, -1, -1):  # which leaves the gradient for the first step
+            radial = _gradient(landscape, field, w, g)
+            energy += radial * w.size / 3
+        if made:
+            criterion = abs(energy - before)
+        if made == steps or not criterion >= eps:
+            return made, criterion
+        for field in range(fields):
+            if field:
+                radial = _gradient(landscape, field, w, g)
+            _step(w, step, g, tangent * radial)
+        before, made = energy, made + 1

@@ -59,7 +59,7 @@ def test_the_commands_suit_the_step_to_the_batch_and_name_the_eps_that_was_given
     [
         "qr --N 20 --ensemble BE QUE",
         "cg --N 20 --M 30 --eps 1e-3 1e-6",
-        "spin-glass --N 12 --step 0.1 --fields 2",
+        "spin-glass --N 12 --step 0.1 --fields 2 --stop energy_change",
         "mnist --data sample --step 0.2 --eps 0.7 0.1",
     ],
 )

@@ -5,6 +5,7 @@ import pytest
 
 from simulate import halting
 from simulate.halting.experiments import cg as conjugate_gradient
+from theory import SolverError
 from theory.runtime.seeds import trial_rng
 
 
@@ -24,3 +25,24 @@ def test_cg_halts_on_just_those_systems_that_have_a_solution(N, M):
 def test_sgd_learns_before_it_meets_its_default_tolerance(step, batch):
     result = halting.mnist(step=step, batch_size=batch, data="sample", trials=12, seed=0)
     assert result.accuracy.min() > 0.4  # chance is 0.1, and full training gives 0.75 ± 0.05
+
+
+def test_each_rule_has_a_default_tolerance_that_asks_for_about_the_same():
+    glass = [halting.spin_glass(30, step=0.02, stop=stop, trials=9, seed=0) for stop in ("gradient", "energy_change")]
+    assert glass[1].times == pytest.approx(glass[0].times, rel=0.02)
+    for stop in "gradient", "cost_change":
+        assert halting.mnist(stop=stop, data="sample", trials=4, seed=0).accuracy.min() > 0.6
+
+
+def test_no_run_halts_on_a_change_that_rounding_decides():
+    with pytest.raises(ValueError, match="eps must be"):
+        halting.spin_glass(30, stop="energy_change", eps=1e-14)
+    with pytest.raises(SolverError, match="Rounding decides"):
+        halting.mnist(step=1e-7, stop="cost_change", eps=1e-6, data="sample", trials=1)
+
+
+def test_a_rule_that_an_experiment_lacks_is_refused():
+    with pytest.raises(ValueError, match="stop must be"):
+        halting.spin_glass(30, stop="cost")
+    with pytest.raises(ValueError, match="stop, for SGD, must be"):
+        halting.mnist(stop="gradient", batch_size=1, data="sample")

@@ -173,6 +173,9 @@ def test_the_packed_descent_follows_the_literal_one(N, fields, tangent):
         expected, energies = literal.halting(literal.descent(J, w, 0.1, tangent), eps, 10_000)
         np.testing.assert_allclose(times, expected, atol=1)  # single precision can move a crossing by a step
         np.testing.assert_allclose(ratios * -1.632993, energies, rtol=1e-5)
+    times = first_passages(glass.DescentByEnergy(landscape, 1.0, w.copy(), 0.1, tangent), limits(0.1, 1e-3, 1e-8))[0]
+    states = literal.descent(J, w, 0.1, tangent, stop="energy_change")
+    np.testing.assert_array_equal(times, literal.halting(states, [0.1, 1e-3, 1e-8], 10_000)[0])
 
 
 @pytest.mark.parametrize(
@@ -182,6 +185,8 @@ def test_the_packed_descent_follows_the_literal_one(N, fields, tangent):
         (0.2, 100, [0.7, 0.005], {}),
         (0.02, 1, [0.03, 0.005], {}),
         (0.1, 7, [0.03], {"samples": 30, "hidden": 70}),
+        (0.2, 100, [0.9, 0.03], {"stop": "gradient"}),
+        (0.1, 30, [1.0, 0.01, 1e-3], {"stop": "cost_change", "samples": 30, "hidden": 70}),
     ],
 )
 def test_training_in_the_span_of_the_images_halts_with_backpropagation(step, batch, eps, sizes):
