@@ -1,11 +1,13 @@
 """The packed gradient against NumPy and against the speed of memory; lazy runs; the discrete theory.
 
     python benchmarks/finite_size.py
+    python benchmarks/finite_size.py long
 
-All on one thread. The last row needs 3 GB.
+The second measures long lazy descents, and takes two minutes. All on one thread. The last row needs 3 GB.
 """
 
 import resource
+import sys
 import time
 
 import numpy as np
@@ -47,7 +49,28 @@ def gradient(p, N, repeats, with_numpy):
     return p, N, f"{flat.nbytes / 1e6:.0f}", f"{1e3 * ours:.2f}", ratio, f"{read / ours:.0%}"
 
 
-if __name__ == "__main__":
+def long_descents():
+    """The exact theory goes to 2,000 steps. The flow then stands in for it, differing by a shift of time."""
+    optimizer, rows = theory.Optimizer(0.1), []
+    simulate.descend(MODEL, optimizer, N=10**12, steps=500)  # compiles
+    for snr, m0, steps, tolerance in (
+        (1.5, 0.0, 1000, None),
+        (1.5, 0.0, 10_000, None),
+        (3.0, 0.3, 10_000, None),
+        *((2.6, 1e-3, 600, tolerance) for tolerance in (1e-3, 1e-4, 1e-5)),
+    ):
+        model, start = theory.SpikedMatrixTensor.from_snr(3, snr=snr, deltap=1.0), time.process_time()
+        N = 10**12 if tolerance is None else 10**15
+        run = simulate.descend(model, optimizer, N=N, m0=m0, steps=steps, tolerance=tolerance, seed=0)
+        seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        exact = theory.solve_discrete(model, optimizer, m0=m0, steps=min(steps, 2000))
+        energy = np.append(exact.energy, theory.solve_dmft(model, m0=m0, t_max=1e3).energy(run.t[exact.t.size :]))
+        errors = abs(run.energy[0] - energy).max(), abs(run.m[0, : exact.t.size] - exact.m).max()
+        rows.append((snr, m0, steps, run.tolerance, f"{seconds:.2f}", f"{peak:.2f}", *(f"{x:.1e}" for x in errors)))
+    print(table(("snr", "m0", "steps", "tolerance", "seconds", "peak GB so far", "error of H/N", "of m"), rows))
+
+
+def kernels_and_short_runs():
     with one_thread():
         rows = [
             gradient(*case) for case in ((3, 300, 30, True), (3, 1000, 8, False), (4, 70, 30, True), (4, 230, 8, False))
@@ -65,3 +88,11 @@ if __name__ == "__main__":
     }
     print(table(("job", "seconds"), [(name, f"{best(job, repeats):.2f}") for name, (repeats, job) in jobs.items()]))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["long"]:
+        with one_thread():
+            long_descents()
+    else:
+        kernels_and_short_runs()

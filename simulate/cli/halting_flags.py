@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from theory.cli.main import add_model_flags
 from theory.runtime.io.command import Command, Parser, count
 from theory.runtime.jobs.flags import add_worker_flags
-lazy from simulate.cli import halting, timings
+lazy from simulate.cli import halting, halting_recovery, timings
 
 QR = """examples:
   python -m simulate qr
@@ -18,6 +19,11 @@ GLASS = """examples:
 MNIST = """examples:
   python -m simulate mnist
   python -m simulate mnist --data sample --batch-size 1"""
+RECOVERY = """examples:
+  python -m simulate recovery --snr 6 --deltap 1
+  python -m simulate recovery --snr 4 --deltap 1 --N 1e6 1e9 --momentum 0 0.5 --temperature 0 0.2
+
+Every combination of --step, --momentum and --temperature is an optimizer."""
 TIMINGS = """examples:
   python -m simulate timings durations.txt
   python -m simulate timings before.csv after.csv --column seconds
@@ -85,6 +91,22 @@ def _mnist(parser: Parser) -> None:
     add("--hidden", type=count, default=50, metavar="N", help="hidden units (default: 50)")
 
 
+def _recovery(parser: Parser) -> None:
+    add_model_flags(parser)
+    add = parser.add_argument
+    add("--N", type=float, nargs="+", default=[1e4, 1e8, 1e12], help="sizes (default: 1e4 1e8 1e12)")
+    add("--level", type=float, default=0.5, help="the |m| that counts as recovery (default: 0.5)")
+    add("--step", type=float, nargs="+", default=[0.1], help="default: 0.1")
+    add("--momentum", type=float, nargs="+", default=[0.0, 0.5], metavar="BETA", help="default: 0 0.5")
+    add("--temperature", type=float, nargs="+", default=[0.0], metavar="T", help="default: 0")
+    add("--nesterov", action="store_true", help="take the gradient one momentum step ahead")
+    add("--trials", type=count, default=1000, help="default: 1000")
+    add("--seed", type=int, default=0, help="default: 0")
+    add("--max-steps", type=count, metavar="N", help="count a run as unhalted after so many (default: up to 2000)")
+    add("--tolerance", type=float, help="share of the force that a lazy run may drop; 0 is exact")
+    add_worker_flags(parser)
+
+
 def _timings(parser: Parser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="text with a column of times")
@@ -102,5 +124,12 @@ COMMANDS = [
         "spin-glass", "halting times of descent on the 3-spin glass", GLASS, _glass, lambda x: halting.spin_glass(x)
     ),
     Command("mnist", "halting times of training on MNIST", MNIST, _mnist, lambda x: halting.mnist(x)),
+    Command(
+        "recovery",
+        "times to recover a signal, beside their law",
+        RECOVERY,
+        _recovery,
+        lambda x: halting_recovery.run(x),
+    ),
     Command("timings", "compare measured times with the universal curves", TIMINGS, _timings, lambda x: timings.run(x)),
 ]
