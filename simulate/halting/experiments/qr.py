@@ -15,12 +15,13 @@ from scipy.linalg import eigvalsh_tridiagonal
 
 from simulate.halting.experiments import quartic
 from simulate.halting.experiments.eigenbasis import Eigenbasis
+from simulate.halting.experiments.window import Window
 from simulate.halting.statistics.result import HaltingTimes
 from simulate.halting.trials import Experiment, Limits, first_passages
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io import files
-from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.compiled import kernel
 from theory.runtime.jobs.capacity import require_memory
 from theory.runtime.jobs.workers import Workers
 
@@ -132,7 +133,7 @@ def _windowed(spectrum: FloatArray, rows: Callable[[int, int], NDArray[Any]], li
     N, start = spectrum.size, rows(0, min(FIRST_WINDOW, spectrum.size))
     by_size = spectrum[np.argsort(abs(spectrum))]
     while True:
-        window, depth = _Window(spectrum, start.copy()), len(start)
+        window, depth = Window(spectrum, start), len(start)
         found = first_passages(window, limits)
         times = np.fmin(found[0], limits.max_steps)
         if depth == N or (window.decided and _deeper_split_chance(by_size, depth, limits.eps, times) < RISK):
@@ -165,90 +166,6 @@ def _deeper_split_chance(by_size: FloatArray, depth: int, eps: FloatArray, times
                     break
             chance += math.exp(luck)
     return chance
-
-
-class _Window:
-    def __init__(self, spectrum: FloatArray, frame: NDArray[Any]) -> None:
-        self.spectrum, self.frame, self.decided, self.dropped = spectrum, frame, True, math.nan
-        _multiply(frame, np.ones(spectrum.size))
-
-    def advance(self, eps: float, steps: int) -> tuple[int, float]:
-        made, criterion, self.dropped = _iterate(self.spectrum, self.frame, eps, steps)
-        self.decided = not math.isnan(criterion)
-        return made, criterion
-
-    def accuracy(self) -> float:
-        return self.dropped
-
-
-@inlined
-def _inner(left: NDArray[Any], weights: FloatArray, right: NDArray[Any]) -> Any:
-    total = 0 * left[0]
-    for i in range(left.size):
-        total += left[i].conjugate() * (weights[i] * right[i])
-    return total
-
-
-@inlined
-def _project_out(frame: NDArray[Any], vector: NDArray[Any]) -> float:
-    """Twice, so that what is left is accurate however small it is. Returns its length."""
-    for turn in range(2 * len(frame)):
-        row, overlap = frame[turn % len(frame)], 0 * vector[0]
-        for i in range(vector.size):
-            overlap += row[i].conjugate() * vector[i]
-        for i in range(vector.size):
-            vector[i] -= overlap * row[i]
-    square = 0.0
-    for i in range(vector.size):
-        square += vector[i].real ** 2 + vector[i].imag ** 2
-    return math.sqrt(square)
-
-
-@kernel
-def _multiply(frame: NDArray[Any], factors: FloatArray) -> None:
-    """Apply a diagonal matrix to each row, and make the rows orthonormal again, in order."""
-    for a in range(len(frame)):
-        row = frame[a]
-        for i in range(row.size):
-            row[i] *= factors[i]
-        scale = 1 / _project_out(frame[:a], row)
-        for i in range(row.size):
-            row[i] *= scale
-
-
-@kernel
-def _split(spectrum: FloatArray, frame: NDArray[Any], depth: int, eps: float) -> tuple[float, float]:
-    """The criterion and the Frobenius norm for the last ``depth`` rows; inf for a criterion that is not below eps.
-
-    Of the entries beyond the window, only their norm is known. The criterion is NaN if that does not decide it.
-    """
-    scale, inside, square = math.sqrt(spectrum.size * depth), 0.0, 0.0
-    for a in range(depth - 1, -1, -1):
-        for b in range(depth, len(frame)):
-            entry = abs(_inner(frame[b], spectrum, frame[a]))
-            if not scale * entry < eps:
-                return math.inf, math.nan
-            inside, square = max(inside, entry), square + entry**2
-    for a in range(depth if len(frame) < spectrum.size else 0):
-        beyond = _project_out(frame, spectrum * frame[a])
-        if not scale * beyond < eps:
-            return math.nan, math.nan
-        square += beyond**2
-    return scale * inside, math.sqrt(square)
-
-
-@kernel
-def _iterate(spectrum: FloatArray, frame: NDArray[Any], eps: float, steps: int) -> tuple[int, float, float]:
-    inverse, made = 1 / spectrum, 0
-    while True:
-        for depth in range(1, len(frame)):
-            criterion, dropped = _split(spectrum, frame, depth, eps)
-            if criterion != math.inf:
-                return made, criterion, dropped
-        if made == steps:
-            return made, math.inf, math.nan
-        _multiply(frame, inverse)
-        made += 1
 
 
 class _WholeMatrix:

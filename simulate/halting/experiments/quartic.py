@@ -12,10 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from theory.runtime.checks import FloatArray
+from theory.runtime.jit import lanes
 from theory.runtime.jit.compiled import kernel
+from theory.runtime.jit.lanes import load, store
 
 MAX_N = 1500  # beyond this even the root of φ₀ underflows at the edge of the spectrum
 BATCH = 64
+WIDTH = lanes.WIDTH
+BLOCK = 4  # lanes of a row that a reflection keeps in registers
 
 
 class Basis(NamedTuple):
@@ -26,9 +30,9 @@ class Basis(NamedTuple):
 
 
 @kernel
-def _functions(b: FloatArray, x: FloatArray) -> FloatArray:
-    """φ_n(x) in row n. Half of the weight goes in before the recurrence and half after it, against underflow."""
-    root, phi = np.exp(-(x**4) / 4), np.empty((b.size, x.size))
+def _functions(b: FloatArray, x: FloatArray, phi: FloatArray) -> None:
+    """Put φ_n(x) in row n. Half of the weight goes in before the recurrence and half after it, against underflow."""
+    root = np.exp(-(x**4) / 4)
     previous, current = np.zeros(x.size), root / b[0]
     for n in range(b.size):
         back, forward = b[n], 1 / b[min(n + 1, b.size - 1)]
@@ -36,7 +40,6 @@ def _functions(b: FloatArray, x: FloatArray) -> FloatArray:
             phi[n, k] = current[k] * root[k]
             previous[k] = (x[k] * current[k] - back * previous[k]) * forward
         previous, current = current, previous
-    return phi
 
 
 @lru_cache(4)
@@ -57,16 +60,19 @@ def basis(N: int) -> Basis:
 
 
 @kernel
-def _sample(basis: Basis, rng: np.random.Generator) -> FloatArray:
+def _sample(basis: Basis, unused: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """``unused`` starts as the identity, with its rows padded to whole blocks."""
     N = basis.b.size
-    found, unused, left = np.empty(N), np.eye(N), N  # the first `left` rows span what no eigenvalue has taken
+    found, left = np.empty(N), N  # the first `left` rows of unused span what no eigenvalue has taken
+    phi = np.zeros((unused.shape[1], BATCH))
     x, bar = np.empty(BATCH), np.empty(BATCH)
     while left:
         for k in range(BATCH):
             cell = np.searchsorted(basis.cumulative[:-1], rng.random())
             x[k] = basis.edges[cell] + rng.random() * (basis.edges[1] - basis.edges[0])
             bar[k] = rng.random() * basis.ceiling[cell]
-        parts = _functions(basis.b, x).T @ unused[:left].T
+        _functions(basis.b, x, phi)
+        parts = phi.T @ unused[:left].T
         for k in range(BATCH):
             normal, weight = parts[k, :left], 0.0
             for value in normal:
@@ -82,22 +88,27 @@ def _sample(basis: Basis, rng: np.random.Generator) -> FloatArray:
 def _reflect(unused: FloatArray, waiting: FloatArray, normal: FloatArray, length: float) -> None:
     """Turn the direction ``normal`` into the last row of ``unused``, and update the proposals that wait to match."""
     normal[-1] += math.copysign(length, normal[-1])
-    scale, along = 1 / (length * abs(normal[-1])), np.zeros(unused.shape[1])
-    for n in range(normal.size):
-        factor = scale * normal[n]
-        for i in range(along.size):
-            along[i] += factor * unused[n, i]
-    for n in range(normal.size):
-        factor = normal[n]
-        for i in range(along.size):
-            unused[n, i] -= factor * along[i]
+    scale, across = 1 / (length * abs(normal[-1])), unused.shape[1] // WIDTH
+    rows = unused.reshape(-1, WIDTH)
+    for column in range(0, across, BLOCK):
+        a = b = c = d = 0.0 * load(rows, 0)
+        for n in range(normal.size):
+            at, factor = n * across + column, scale * normal[n]
+            a, b = a + factor * load(rows, at), b + factor * load(rows, at + 1)
+            c, d = c + factor * load(rows, at + 2), d + factor * load(rows, at + 3)
+        for n in range(normal.size):
+            for lane, along in enumerate((a, b, c, d)):
+                at = n * across + column + lane
+                store(rows, at, load(rows, at) - normal[n] * along)
     for k in range(len(waiting)):
-        overlap = 0.0
+        proposal, overlap = waiting[k], 0.0
         for n in range(normal.size):
-            overlap += waiting[k, n] * normal[n]
+            overlap += proposal[n] * normal[n]
         for n in range(normal.size):
-            waiting[k, n] -= scale * overlap * normal[n]
+            proposal[n] -= scale * overlap * normal[n]
 
 
 def eigenvalues(N: int, rng: np.random.Generator) -> FloatArray:
-    return _sample(basis(N), rng)
+    unused = lanes.table(N * BLOCK * math.ceil(N / (BLOCK * WIDTH))).reshape(N, -1)
+    np.fill_diagonal(unused, 1)
+    return _sample(basis(N), unused, rng)

@@ -101,8 +101,8 @@ def test_the_quartic_recurrence_and_envelope_are_exact(N):
     freud = 4 * squares[1:-1] * (squares[:-2] + squares[1:-1] + squares[2:])  # Freud's equation says that this is n
     np.testing.assert_allclose(freud, np.arange(1, N - 1), rtol=1e-9)
     cells = np.random.default_rng(0).integers(basis.ceiling.size, size=3000)
-    density = (quartic._functions(basis.b, (basis.edges[cells] + basis.edges[cells + 1]) / 2) ** 2).sum(0)
-    assert (density <= basis.ceiling[cells]).all()
+    quartic._functions(basis.b, (basis.edges[cells] + basis.edges[cells + 1]) / 2, phi := np.empty((N, 3000)))
+    assert ((phi**2).sum(0) <= basis.ceiling[cells]).all()
     assert max(basis.ceiling[0], basis.ceiling[-1]) < 1e-20
 
 
