@@ -50,12 +50,12 @@ def gradient(p, N, repeats, with_numpy):
 
 
 def long_descents():
-    """The exact theory goes to 2,000 steps. The flow then stands in for it, differing by a shift of time."""
     optimizer, rows = theory.Optimizer(0.1), []
     simulate.descend(MODEL, optimizer, N=10**12, steps=500)  # compiles
     for snr, m0, steps, tolerance in (
         (1.5, 0.0, 1000, None),
         (1.5, 0.0, 10_000, None),
+        (2.1, 0.01, 10_000, None),
         (3.0, 0.3, 10_000, None),
         *((2.6, 1e-3, 600, tolerance) for tolerance in (1e-3, 1e-4, 1e-5)),
     ):
@@ -63,9 +63,8 @@ def long_descents():
         N = 10**12 if tolerance is None else 10**15
         run = simulate.descend(model, optimizer, N=N, m0=m0, steps=steps, tolerance=tolerance, seed=0)
         seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-        exact = theory.solve_discrete(model, optimizer, m0=m0, steps=min(steps, 2000))
-        energy = np.append(exact.energy, theory.solve_dmft(model, m0=m0, t_max=1e3).energy(run.t[exact.t.size :]))
-        errors = abs(run.energy[0] - energy).max(), abs(run.m[0, : exact.t.size] - exact.m).max()
+        exact = theory.solve_discrete(model, optimizer, m0=m0, steps=steps)
+        errors = abs(run.energy[0] - exact.energy).max(), abs(run.m[0] - exact.m).max()
         rows.append((snr, m0, steps, run.tolerance, f"{seconds:.2f}", f"{peak:.2f}", *(f"{x:.1e}" for x in errors)))
     print(table(("snr", "m0", "steps", "tolerance", "seconds", "peak GB so far", "error of H/N", "of m"), rows))
 

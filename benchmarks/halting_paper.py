@@ -59,7 +59,7 @@ def mnist():
 
 def stops():
     """The other rules: at the paper's own eps, and at those that match the gradients or the costs above."""
-    for N, step, trials in (75, 0.05, 10_000), (75, 0.2, 10_000), (400, 0.2, 500):
+    for N, step, trials in (75, 0.05, 10_000), (75, 0.2, 10_000), (400, 0.2, 200):
         matched = [float(f"{step * x**2:.3g}") for x in (0.7, 0.3, 0.1)[: 2 if N > 75 else 3]]
         eps = sorted({2, 0.7, 0.3, 0.1, 0.01, 0.005, *matched})[::-1]
         result = halting.spin_glass(N, step=step, stop="energy_change", eps=eps, trials=trials, **SHARED)
@@ -68,7 +68,7 @@ def stops():
     for step in 0.02, 0.2:
         gradients = np.array([0.9, 0.25, 0.03, 0.015])
         for stop, eps in ("gradient", gradients), ("cost_change", step * gradients**2):
-            result = halting.mnist(step=step, stop=stop, eps=eps, data="sample", trials=2000, **SHARED)
+            result = halting.mnist(step=step, stop=stop, eps=eps, data="sample", trials=1000, **SHARED)
             print(halting.moment_test(result))
             curve(result)
 

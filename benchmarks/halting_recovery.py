@@ -1,4 +1,4 @@
-"""Times of recovery against the law of −ln|Z| and against their theory, as N grows. It takes 5 minutes on one core.
+"""Times of recovery against the law of −ln|Z| and against their theory, as N grows. It takes 3 minutes on one core.
 
 python benchmarks/halting_recovery.py STORE
 """
@@ -13,7 +13,7 @@ from simulate.halting.prediction import largest_gap, predicted_law
 from simulate.halting.statistics.result import moment_table
 from theory.runtime.io.tables import table
 
-MODEL, TRIALS = theory.SpikedMatrixTensor.from_snr(3, snr=6, deltap=1), 4000
+MODEL, TRIALS = theory.SpikedMatrixTensor.from_snr(3, snr=6, deltap=1), 2500
 
 
 def times(N, seed, **settings):

@@ -24,7 +24,8 @@ lazy from simulate.halting.experiments.mnist.training import steady_eps
 CURVE_POINTS = 8  # looser tolerances that a run passes anyway, for the accuracy curve
 STEADY_BATCH = 10  # on fewer images at a time, a step of 0.2 often fails to learn
 GRADIENTS = [0.9, 0.25, 0.03, 0.015]  # on MNIST, the norms at about the costs that the paper takes
-REHEARSAL = {"trials": 1, "max_steps": 1, "store": None, "progress": False}  # finds bad settings before any long work
+# It finds bad settings before any long work.
+REHEARSAL: dict[str, Any] = {"trials": 1, "max_steps": 1, "store": None, "progress": False}
 Groups = Mapping[str, Sequence[dict[str, Any]]]  # the settings of the samples that one moment test compares, by title
 
 
