@@ -1,4 +1,4 @@
-"""The measurements that docs/halting-paper.md sets beside the paper's. They take 80 minutes on one core.
+"""The measurements that docs/halting-paper.md sets beside the paper's. They take 75 minutes on one core.
 
 python benchmarks/halting_paper.py STORE [qr] [cg] [glass] [mnist] [stops]
 """

@@ -22,7 +22,7 @@ from theory.runtime.io.output import Outputs
 from theory.runtime.io.tables import table, write_csv
 lazy from theory.measure.recovery.law import Recovery
 
-COLUMNS = ("negative", "distance_to_bakhtin_correll", "gap_to_theory")
+COLUMNS = ("halted_negative", "distance_to_bakhtin_correll", "gap_to_theory")
 
 
 def run(arguments: Namespace) -> None:
@@ -52,6 +52,7 @@ def run(arguments: Namespace) -> None:
     for row, predicted, (left, right) in zip(rows, laws, figure.subplots(len(rows), 2, squeeze=False), strict=True):
         halting.plot_recovery(row, left, laws=predicted).set_title(described(row[0].settings["optimizer"]))
         halting.plot_fluctuations(row, right, curves=True)
+        right.set_ylim(0, 1.4 * right.get_ylim()[1])  # room for the legend
     with files.together():
         archive.save(saved, results)
         write_trials(trials, results)
@@ -60,7 +61,7 @@ def run(arguments: Namespace) -> None:
         outputs.save_figure(figure)
     print(moment_table(results), end="\n\n")
     cells = [(one.label, *(f"{x:.3f}" for x in more)) for one, more in zip(results, measures, strict=True)]
-    print(table(("", "share with m < 0", "distance to -ln|Z|", "gap to the theory"), cells), end="\n\n")
+    print(table(("", "halted with m < 0", "distance to -ln|Z|", "gap to the theory"), cells), end="\n\n")
     groups = {f"Across N, at {described(x)}": row for x, row in zip(optimizers, rows, strict=True)}
     groups |= {f"Across optimizers, at N = {N:g}": [row[n] for row in rows] for n, N in enumerate(sizes)}
     for title, test in ((title, halting.moment_test(group)) for title, group in groups.items() if len(group) > 1):
