@@ -127,6 +127,10 @@ CALLS = {  # name: (n, code)
         8,
         "r = simulate.descend(model, opt, N=10**9, m0=0.3, steps=n); drawn(simulate.plot_runs(r, simulate.prediction(r)))",
     ),
+    "descend, long and lazy, steps": (
+        300,
+        "simulate.descend(model, theory.Optimizer(0.05), N=10**11, steps=n).time_to(0.4)",
+    ),
     "amp on an Instance, N": (15, "simulate.amp(simulate.Instance.sample(model, n), m0=0.3, steps=30)"),
     "phase_retrieval.scan, N": (24, "simulate.phase_retrieval.scan(n, [3, 9], steps=500, trials=4)"),
     "phase_retrieval.descend, N": (50, "simulate.phase_retrieval.descend(n, 7, steps=500, trials=4)"),
@@ -138,6 +142,14 @@ CALLS = {  # name: (n, code)
     "halting.cg, N": (120, "[halting.cg(n, 2 * n, name, trials=10) for name in ('PBE', 'LUE')]"),
     "halting.spin_glass, N": (33, "halting.spin_glass(n, 'uniform', step=0.15, trials=10)"),
     "halting.mnist, samples": (60, "halting.mnist(step=0.05, samples=n, data='sample', trials=10)"),
+    "halting, other rules, trials": (
+        5,
+        "halting.spin_glass(33, stop='energy_change', trials=n), halting.mnist(stop='gradient', data='sample', trials=n)",
+    ),
+    "halting.recovery, trials": (
+        20,
+        "drawn(halting.plot_recovery(halting.recovery(theory.MixedSpin({3: 0.5}, signal={2: 3.0}), theory.Optimizer(0.1), N=10**7, trials=n)))",
+    ),
     "halting.experiment, trials": (1000, "halting.experiment(halving, lambda rng: rng.random(), eps=1e-9, trials=n)"),
     "halting.scan, trials": (
         300,
@@ -168,6 +180,7 @@ COMMANDS = [  # (n, words)
     (200, "simulate cg --N 100 --trials {}"),
     (300, "simulate spin-glass --N 60 --trials {}"),
     (50, "simulate mnist --data sample --trials {}"),
+    (10, "simulate recovery --snr 7 --deltap 0.7 --trials {}"),
     (10**4, "simulate timings {}.txt"),
 ]
 UNTIMED = {"cluster"}  # it needs a scheduler

@@ -14,13 +14,16 @@ from theory.cli.main import main as theory
 
 REPEATING = ["phase_diagrams", "theory dmft", "theory escape"]
 REPEATING += [f"simulate {name}" for name in ("descend", "amp", "phase-retrieval", "qr", "cg", "spin-glass", "mnist")]
+REPEATING += ["simulate recovery"]
 COMMANDS = [*REPEATING, "theory", "theory complexity", "theory equations", "simulate", "simulate timings"]
 OVERSIZED = [
     "phase_diagrams --points 100000",
     "theory dmft --snr 2 --deltap 1 --t-max 1e300",
     "theory equations --series 1000",
     "simulate descend --snr 2 --deltap 1 --N 2500 --method dense",
-    "simulate descend --snr 2 --deltap 1 --N 1e10 --steps 3000",
+    "simulate descend --snr 2 --deltap 1 --N 1e10 --steps 3000 --temperature 0.1",
+    "simulate descend --snr 2 --deltap 1 --N 1e10 --steps 100000",
+    "simulate recovery --snr 2 --deltap 1 --max-steps 100000",
     "simulate amp --snr 2 --deltap 1 --trials 100000000",
     "simulate amp --snr 2 --deltap 1 --N 10 --steps 1000001 --trials 1 --jobs -1",
     "simulate phase-retrieval --N 20000",

@@ -68,6 +68,7 @@ def _instance_flags(parser: Parser) -> None:
 
 def _descend_flags(parser: Parser) -> None:
     _instance_flags(parser)
+    parser.add_argument("--tolerance", type=float, help="share of the force that a lazy run may drop; 0 is exact")
     add = parser.add_argument_group("optimizer").add_argument
     add("--step", default="0.1", help="a number, or a formula in the step number t (default: 0.1)")
     add("--temperature", default="0", metavar="T", help="a number or such a formula (default: 0)")

@@ -28,7 +28,7 @@ MAX_THEORY_STEPS = 4000  # beyond this the exact theory, whose cost grows as ste
 
 def descend(arguments: Namespace) -> None:
     optimizer = _optimizer(arguments)
-    measurements = _taken(arguments, "response_from", "hessian", "check_step")
+    measurements = _taken(arguments, "response_from", "hessian", "check_step", "tolerance")
     if compared := arguments.steps <= MAX_THEORY_STEPS:
         require_memory(f"The theory of {arguments.steps} steps", memory_needed(arguments.steps), "take fewer steps")
     _run(partial(algorithms.descend, optimizer=optimizer, **measurements), arguments, SIZE, compared)

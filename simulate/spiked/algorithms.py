@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from simulate.spiked.instance import Instance
+from simulate.spiked.lazy_sizes import checked_tolerance
 from simulate.spiked.runs import Runs
 from simulate.spiked.spaces import Space
 from simulate.spiked.trials import Plan, State, checked_plan, run_trials
@@ -30,6 +31,7 @@ def descend(
     trials: int = 1,
     seed: int | None = None,
     method: str | None = None,
+    tolerance: float | None = None,
     start: FloatArray | None = None,
     response_from: int | None = None,
     hessian: bool = False,
@@ -60,6 +62,10 @@ def descend(
     method : {"dense", "lazy"}, optional
         "dense" holds all the data. "lazy" has the same law at a cost that depends on the steps and not on N, but
         serves neither batches nor the Hessian. Left out, it is the cheaper one.
+    tolerance : float, optional
+        A lazy descent without a temperature leaves out a part of the force that is below this share of √Q′(1), and so
+        needs about √steps directions in place of one for each step. From 0, which is exact, to 1e-3. Left out, it is 0
+        up to 200 steps, and then 1e-8 times the steps, up to 1e-4.
     start : array (N,), optional
         For an Instance, the direction of the start, in place of ``m0``.
     response_from : int, optional
@@ -101,6 +107,7 @@ def descend(
     if response_from is not None:
         response_from = checks.integer("response_from", response_from, least=0, most=plan.steps - 1)
     plan = replace(plan, response_from=response_from, hessian=hessian, check_step=check_step)
+    plan = replace(plan, tolerance=checked_tolerance(tolerance))
     return run_trials(_descent, model, plan, method, trials, Workers(n_jobs=n_jobs, store=store, progress=progress))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simulate.spiked.passage import checked_level, first_passage
 from theory.model import Model
 from theory.optimizer import Optimizer, cosine_of, schedules_of
 from theory.runtime import checks
@@ -35,6 +36,8 @@ class Runs(Result):
         The user's own start.
     method : {"dense", "lazy"}
         How the landscapes were held.
+    tolerance : float
+        The share of the force that lazy runs may have left out; 0 if they are exact.
     t : array (n + 1,)
         The sum of the steps so far; for AMP, the step number.
     m : array (trials, n + 1)
@@ -71,6 +74,7 @@ class Runs(Result):
     m0: float | None
     start: FloatArray | None
     method: str
+    tolerance: float = 0.0
     seed: int
     t: FloatArray
     m: FloatArray
@@ -132,6 +136,37 @@ class Runs(Result):
         return (
             values.std(axis=0, ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.full(values.shape[1:], np.nan)
         )
+
+    def time_to(self, level: float) -> FloatArray:
+        """The time at which each trial's |cosine| first reaches a level. On the sphere that is |m|.
+
+        Parameters
+        ----------
+        level : float
+            Between 0 and 1.
+
+        Returns
+        -------
+        array (trials,)
+            Interpolated linearly between two steps. It is inf for a trial that never gets there, and NaN for one whose
+            cosine is not known until then.
+
+        Raises
+        ------
+        ValueError
+            If the level is out of range.
+
+        Examples
+        --------
+        Under a field h alone, m = tanh(ht), which is 1/2 at ht = 0.549.
+
+        >>> import simulate, theory
+        >>> model = theory.MixedSpin({2: 1e-9}, signal={1: 1.0})
+        >>> simulate.descend(model, Optimizer(0.005), N=10**8, m0=0.0, steps=150).time_to(0.5).round(2)
+        array([0.55])
+        """
+        level = checked_level(level)
+        return np.array([first_passage(self.t, cosine, level) for cosine in self.cosine])
 
     @property
     def best(self) -> FloatArray:

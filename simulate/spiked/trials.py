@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simulate.spiked.instance import Instance, dense_size, direction, drawn
+from simulate.spiked.lazy import LazySpace
+from simulate.spiked.lazy_sizes import MAX_BYTES, MAX_READ, LazySize, lazy_bytes, lazy_size, require_room
 from simulate.spiked.runs import Runs
-from simulate.spiked.spaces import DenseSpace, LazySpace, Space, lazy_size
+from simulate.spiked.spaces import DenseSpace, Space
 from theory.model import Model, checked_model
 from theory.optimizer import Optimizer, cosine_of, tabulated, temperatures_of
 from theory.runtime import checks
@@ -38,6 +40,8 @@ class Plan:
     response_from: int | None = None
     hessian: bool = False
     check_step: bool = True
+    tolerance: float | None = 0.0  # None asks for the default
+    lazy: LazySize = field(default_factory=LazySize)
 
     @property
     def optimizer(self) -> Optimizer:
@@ -93,10 +97,12 @@ def checked_plan(
 def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any, workers: Workers) -> Runs:
     """Many trials go to processes. One trial, or a user's instance, stays here and uses threads."""
     instance, trials = source if isinstance(source, Instance) else None, checks.integer("trials", trials, least=1)
-    plan, at_once = _with_method(plan, method, instance)
+    if isinstance(plan.algorithm, Optimizer) and plan.steps <= MAX_READ:  # the size of a lazy run depends on the values
+        plan = replace(plan, algorithm=tabulated(plan.algorithm, plan.steps))
+    plan, at_once = with_method(plan, method, instance)
     per_trial = 8.0 * (5 * plan.steps + plan.kept.size**2 + (plan.N if instance or plan.hessian else 0) + 500)
     require_memory(f"The result of {trials} trials of {plan.steps} steps", 2 * trials * per_trial, "ask for fewer")
-    if isinstance(plan.algorithm, Optimizer):  # only now, since a request that is too large is refused at once
+    if isinstance(plan.algorithm, Optimizer) and plan.steps > MAX_READ:  # only now, so that a refusal comes at once
         plan = replace(plan, algorithm=tabulated(plan.algorithm, plan.steps))
     workers = replace(workers, local=instance is not None)
     processes = 1 if instance else min(workers.cores, at_once, trials)
@@ -109,44 +115,47 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
             name: getattr(plan, name)
             for name in ("model", "algorithm", "N", "m0", "start", "method", "seed", "kept", "response_from")
         },
+        tolerance=plan.lazy.tolerance,
         t=plan.optimizer.times(plan.steps),
         **stacked(results),
     )
 
 
-def _with_method(plan: Plan, method: Any, instance: Instance | None) -> tuple[Plan, int]:
+def with_method(plan: Plan, method: Any, instance: Instance | None) -> tuple[Plan, int]:
     """The plan with its method, and how many of its trials fit in memory at once."""
+    if plan.tolerance and (method := method or "lazy") != "lazy":
+        raise ValueError(f'tolerance is for method="lazy", and would be ignored by {method!r}.')
     needs = (("an Instance", instance), ("batches", plan.optimizer.batches), ("hessian=True", plan.hessian))
     needs_dense = next((what for what, needed in needs if needed), None)
-    dense, lazy = dense_size(plan.model, plan.N), lazy_size(plan.model, plan.N, plan.queries)
+    sizes = lazy_size(
+        plan.model, plan.optimizer, plan.N, steps=plan.steps, queries=plan.queries, tolerance=plan.tolerance
+    )
+    dense, lazy = dense_size(plan.model, plan.N), lazy_bytes(plan.model.Q_terms, sizes.directions)
     if method is None:
         # Time goes with the bytes that are read. Drawing a dense entry costs as much as reading it 80 times.
         method = "dense" if needs_dense or dense * (plan.queries + 80) < 1.5 * lazy * plan.queries else "lazy"
     if checks.choice("method", method, METHODS) == "lazy":
         if needs_dense:
             raise ValueError(f'method="lazy" cannot serve {needs_dense}; that needs every entry of the data.')
-        advice = 'take fewer steps, or method="dense" at a small N; theory.solve_discrete gives N = ∞'
-        return replace(plan, method=method), require_memory(f"A lazy run of {plan.steps} steps", lazy, advice)
+        return replace(plan, method=method, lazy=sizes), require_room(plan.model, sizes.directions)
     size = dense * ((not instance) + 2.8 * bool(plan.optimizer.batches)) + 8.0 * plan.N * (
         plan.kept.size + 6 * plan.N * plan.hessian
     )
-    if lazy > free_memory():
+    if lazy > min(free_memory(), MAX_BYTES):
         advice = "lower N; a lazy run of so many steps would not fit either, and theory.solve_discrete gives N = ∞"
     else:
         advice = 'method="lazy"' + (f" without {needs_dense}" if needs_dense else "") + " costs the same at any N"
     return replace(plan, method=method), require_memory(f"A dense run at N = {plan.N}", size, advice)
 
 
-def _trial(
-    run: Algorithm, given: Instance | None, threads: int, plan: Plan, trial: int, data: str | None
-) -> dict[str, Any]:
-    """``data`` only tells stored trials on different instances apart."""
-    rng, optimizer, N = trial_rng(plan.seed, trial), plan.optimizer, plan.N
+def opened(plan: Plan, given: Instance | None, rng: np.random.Generator, threads: int) -> tuple[Space, FloatArray]:
+    """The landscape of a trial, and its start."""
+    optimizer, N = plan.optimizer, plan.N
     instance = given or (Instance(plan.model, *drawn(plan.model, N, rng, threads)) if plan.method == "dense" else None)
     space: Space = (
         DenseSpace(instance, rng, optimizer, threads)
         if instance
-        else LazySpace(plan.model, N, rng, optimizer, plan.queries)
+        else LazySpace(plan.model, N, rng, optimizer, plan.lazy)
     )
     start = space.random if plan.start is None else direction("start", plan.start, N) * math.sqrt(N)
     if plan.start is None and space.signal is not None:
@@ -155,7 +164,15 @@ def _trial(
         if plan.algorithm == "bayes" and plan.m0 is not None:  # its estimate lies inside the sphere, at ⟨x, x⟩ = |m|
             cosine = math.copysign(math.sqrt(abs(cosine)), cosine)
         start = cosine * space.signal + math.sqrt(1 - cosine**2) * space.random
+    return space, start
 
+
+def _trial(
+    run: Algorithm, given: Instance | None, threads: int, plan: Plan, trial: int, data: str | None
+) -> dict[str, Any]:
+    """``data`` only tells stored trials on different instances apart."""
+    space, start = opened(plan, given, trial_rng(plan.seed, trial), threads)
+    optimizer, N = plan.optimizer, plan.N
     rows, path, kept = [], [], set(plan.kept.tolist())
     temperatures = temperatures_of(optimizer, plan.steps)
     for t, (x, chi) in enumerate(run(plan, space, start)):
@@ -167,6 +184,6 @@ def _trial(
     result |= {"cosine": cosine_of(result["m"], result.pop("length")), "C": np.inner(path, path) / N}
     if plan.response_from is None:
         del result["chi"]
-    if instance and plan.hessian:
-        result["hessian"] = instance.hessian_eigenvalues(x)
+    if plan.hessian and isinstance(space, DenseSpace):
+        result["hessian"] = space.instance.hessian_eigenvalues(x)
     return result | ({"x": x / math.sqrt(N)} if given else {})
