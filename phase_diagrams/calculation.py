@@ -12,7 +12,7 @@ from phase_diagrams.diagram import Curve, Point, Trials
 from phase_diagrams.finite_size import Budget, checked_budgets, recovery_points
 from phase_diagrams.optimizers import line_name
 from phase_diagrams.phase_diagram import PhaseDiagram
-from phase_diagrams.trials import FACTORS, STEPS_AND_START, run_trials
+from phase_diagrams.trials import FACTORS, STEPS_AND_SIZE, run_trials
 from theory.lines import LINES, MIN_DELTAP, THERMAL_LINES, critical_snr, line_temperature, snr_or_cause
 from theory.model import tensor_order
 from theory.optimizer import Optimizer
@@ -152,10 +152,8 @@ class Request:
             )
         points = checks.integer("points", POINTS if points is None else points, least=1, most=MAX_POINTS)
         time = None if slow_growth is None else checks.number("slow_growth", slow_growth, above=0, most=1e6)
-        if simulate and p not in STEPS_AND_START:
-            raise ValueError(
-                f"simulate needs p of at most {max(STEPS_AND_START)}: longer runs would not fit in memory."
-            )
+        if simulate and p not in STEPS_AND_SIZE:
+            raise ValueError(f"simulate needs p of at most {max(STEPS_AND_SIZE)}: longer runs would not fit in memory.")
         return cls(p, (float(ends[0]), float(ends[1])), warm, optimizers, dmft, points, time, simulate, budgets)
 
     def diagram(self, workers: Workers) -> PhaseDiagram:

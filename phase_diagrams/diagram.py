@@ -98,13 +98,15 @@ class Trials:
     deltap, snr : float
         The point.
     recovered : float
-        The fraction of runs that found the signal.
+        The fraction of runs that found the signal. For odd p only those that end with m > 0 count.
     m : float
         Their mean final overlap.
     N : int
         The dimension.
-    m0, t : float
-        The overlap at the start, and the time at the end.
+    m0 : float or None
+        The overlap at the start; None for a uniform start.
+    t : float
+        The time at the end.
 
     Examples
     --------
@@ -118,7 +120,7 @@ class Trials:
     recovered: float
     m: float
     N: int
-    m0: float
+    m0: float | None
     t: float
 
 
@@ -177,4 +179,5 @@ class Diagram:
         if not self.trials:
             return ""
         first, times = self.trials[0], [trials.t for trials in self.trials]
-        return f"N = {first.N:g}, m0 = {first.m0:g}, t = {min(times):.3g} to {max(times):.3g}"
+        start = "uniform start" if first.m0 is None else f"m0 = {first.m0:g}"
+        return f"N = {first.N:g}, {start}, t = {min(times):.3g} to {max(times):.3g}"

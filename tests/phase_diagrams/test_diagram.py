@@ -136,7 +136,7 @@ def test_finite_runs_recover_above_the_line_and_fail_below_it(tmp_path, capsys):
         (ratio > 1, float(row["recovered"])) for ratio, row in zip(ratios, rows, strict=True) if abs(ratio - 1) > 0.3
     ]
     assert clear == [(False, 0), (False, 0), (True, 1), (True, 1)]
-    assert "N = 1e+06, m0 = 0.004, t = " in capsys.readouterr().out
+    assert "N = 1e+06, uniform start, t = " in capsys.readouterr().out
 
 
 def test_the_tables_hold_the_rows_of_the_csv(tmp_path):
