@@ -1,14 +1,15 @@
 """The update rule. It uses only sums and inner products, so theory and simulation run this same code."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
@@ -124,6 +125,22 @@ class Batches:
         return np.where(same_parts, ((t - s) % self.parts == 0) / self.fraction, 1.0)
 
 
+def memberships(batches: Batches, shape: tuple[int, ...], rng: np.random.Generator) -> Iterator[NDArray[np.bool_]]:
+    """Which entries are in the batch, at the steps 0, 1, 2, …"""
+    members, parts = np.zeros(shape, bool), np.empty(0, np.uint16)
+    for t in itertools.count():
+        if batches.kind in ("fresh", "persistent"):
+            # One uniform number decides both whether the entry is drawn anew and, if so, how.
+            anew = 1 - batches.keep if t and batches.kind == "persistent" else 1.0
+            u = rng.random(shape, np.float32)
+            members = (u < anew * batches.fraction) | ((u >= anew) & members)
+        else:
+            if not t or (batches.kind == "reshuffled" and not t % batches.parts):
+                parts = rng.integers(batches.parts, size=shape, dtype=np.uint16)
+            members = parts == t % batches.parts
+        yield members
+
+
 class Move(NamedTuple):
     """One step of an `Optimizer`.
 
@@ -229,6 +246,21 @@ class Optimizer:
         if callable(self.step) or callable(self.temperature):
             raise ValueError("noise changes with the schedule of step or temperature; ask for noise_at(t).")
         return self.noise_at(0)
+
+    def step_at(self, t: int) -> float:
+        """The length of a step.
+
+        Parameters
+        ----------
+        t : int
+            Its number, from 0.
+
+        Returns
+        -------
+        float
+            η_t.
+        """
+        return self._at("step", t)
 
     def noise_at(self, t: int) -> float:
         """The strength of the thermal force.

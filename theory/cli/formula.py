@@ -1,17 +1,14 @@
 """Functions of time, as typed on the command line."""
 
-import ast
 from dataclasses import dataclass
 from functools import cache
 from types import CodeType
 
 import numpy as np
 
-_NAMES = {name: getattr(np, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh", "abs", "pi")}
-_NAMES |= {"min": min, "max": max}
-_GLOBALS = {"__builtins__": {}, **_NAMES}
-_SYNTAX = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.Load)
-_OPERATORS = (ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
+from theory.runtime import formulas
+
+_GLOBALS = {"__builtins__": {}} | {name: getattr(np, name) for name in formulas.NAMES} | {"min": min, "max": max}
 
 
 @dataclass(frozen=True)
@@ -29,16 +26,7 @@ class Formula:
 
 @cache
 def _compiled(text: str) -> CodeType:
-    try:
-        tree = ast.parse(text.strip().replace("^", "**"), mode="eval")
-    except SyntaxError:
-        raise ValueError(f"{text!r} is neither a number nor a formula in t.") from None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
-            node.value = float(node.value)  # a tower of integer powers would never finish
-        elif not (node.id in {"t", *_NAMES} if isinstance(node, ast.Name) else isinstance(node, _SYNTAX + _OPERATORS)):
-            raise ValueError(f"The formula {text!r} may use t and {', '.join(_NAMES)}, but not {ast.unparse(node)!r}.")
-    return compile(tree, "<formula>", "eval")
+    return compile(formulas.checked_tree(text, "t"), "<formula>", "eval")
 
 
 def schedule(text: str) -> float | Formula:

@@ -1,1 +1,1 @@
-"""Phase retrieval at N = ∞: its loss, and the spectrum of its Hessian."""
+"""Phase retrieval and its relatives: the models, the effective process, the Hessian and the threshold."""
