@@ -14,9 +14,12 @@ DESCEND = """examples:
   python -m simulate descend --snr 2 --deltap 1 --batches persistent --fraction 0.25
   python -m simulate descend --snr 2 --deltap 1 --step "0.1 * min(1, (t + 1) / 10)" --temperature "exp(-t / 10)"
   python -m simulate descend --mixture 3:0.5 --signal 1:2 --m0 -0.5
+  python -m simulate descend --alpha 4 --a0 1 --step 0.01 --steps 100 --N 1e4
+  python -m simulate descend --alpha 3 --loss "log(1 + exp(-y*h))" --label "sign(z)" --batches fresh
 
 --step, --temperature and --momentum take a number, or a formula in the number t of the step, from 0.
-A formula may use + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi."""
+A formula may use + - * / ^, a if t < b else c, and exp log sqrt sin cos tanh abs min max pi.
+--loss and --label may also use sign Heaviside erf erfc sinh cosh atan asinh."""
 AMP = """example:
   python -m simulate amp --snr 2 --deltap 1 --N 300 --estimator ml"""
 RETRIEVAL = """examples:
@@ -69,8 +72,14 @@ def _instance_flags(parser: Parser) -> None:
 def _descend_flags(parser: Parser) -> None:
     _instance_flags(parser)
     parser.add_argument("--tolerance", type=float, help="share of the force that a lazy run may drop; 0 is exact")
+    add = parser.add_argument_group("instead, a single-index model").add_argument
+    add("--alpha", type=float, help="samples per dimension; alone, it is phase retrieval with the plain loss")
+    add("--a0", type=float, help="divide that loss by a0 + y^2")
+    add("--loss", metavar="FORMULA", help="instead of that, any loss in h and y")
+    add("--label", metavar="FORMULA", help="with --loss, the label y in z (default: z)")
+    add("--samples", type=count, help="of the theory (default: up to 2097152)")
     add = parser.add_argument_group("optimizer").add_argument
-    add("--step", default="0.1", help="a number, or a formula in the step number t (default: 0.1)")
+    add("--step", help="a number, or a formula in the step number t (default: 0.1, or less for a stiff --alpha model)")
     add("--temperature", default="0", metavar="T", help="a number or such a formula (default: 0)")
     add("--momentum", metavar="BETA", help="a number below 1, or a formula such as 't/(t+3)' (default: 0)")
     add("--nesterov", action="store_true", help="take the gradient one momentum step ahead; needs --momentum")

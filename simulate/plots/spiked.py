@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from simulate.comparison import prediction
 from simulate.spiked.runs import Runs, checked_runs, on_sphere
 from theory.landscape.hessian import hessian_spectrum
-from theory.model import MixedSpin
+from theory.model import MixedSpin, Model
 from theory.optimizer import temperatures_of
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, VERMILION, new_figure
@@ -65,6 +65,7 @@ def plot_runs(runs: Runs, theory: dict[str, FloatArray] | None = None, figure: F
         if exact is not None:
             ax.plot(t, exact, label=r"theory, $N = \infty$", **THEORY)  # type: ignore[arg-type]
         ax.set(xlabel="step" if is_amp else "$t$", ylabel=name)
+        ax.locator_params(axis="x", nbins=6)
     for ax, (name, values) in zip(axes[len(panels) :], runs.schedules.items(), strict=False):
         ax.stairs(values[:-1], runs.t, baseline=None, color="0.3")
         ax.set(xlabel="$t$", ylabel=name)
@@ -88,7 +89,8 @@ def _band(ax: Axes, t: FloatArray, values: FloatArray) -> None:
 
 def _spectrum(ax: Axes, runs: Runs, eigenvalues: FloatArray, theory: dict[str, FloatArray]) -> None:
     ax.hist(eigenvalues.ravel(), bins=40, density=True, color=BLUE, alpha=0.4)
-    if {"mu", "C"} <= theory.keys() and np.isfinite(theory["mu"][-1]) and not isinstance(runs.algorithm, str):
+    known = {"mu", "C"} <= theory.keys() and np.isfinite(theory["mu"][-1])
+    if known and isinstance(runs.model, Model) and not isinstance(runs.algorithm, str):
         # At ⟨x, x⟩ = q, which the soft constraint moves from 1, the bulk lies on (μ − T)/q ± 2√Q″(q).
         q = theory["C"][-1, -1]
         matrix = MixedSpin({2: float(runs.model.Q(q, 2)) / 2})

@@ -1,1 +1,1 @@
-"""Descents on phase retrieval at finite N."""
+"""Descents on single-index models at finite N."""

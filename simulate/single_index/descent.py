@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from simulate.single_index.sizes import dense_size
 from simulate.single_index.trial import end_point
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
@@ -16,6 +17,7 @@ from theory.runtime.jobs.workers import Workers, stacked
 from theory.runtime.seeds import checked_seed
 from theory.single_index.hessian import Law, spectrum
 from theory.single_index.loss import Loss
+from theory.single_index.model import PhaseRetrieval
 
 SUCCESS = 0.95  # the |m| above which a run has found the signal
 
@@ -141,6 +143,8 @@ def descend(
 ) -> Descents:
     """Descend on Σ ℓ(a·w, a·w*) over the sphere |w|² = N, from a random start and on fresh data in each trial.
 
+    It keeps only the end points. `simulate.descend` gives whole runs of any optimizer, also at a much larger N.
+
     Parameters
     ----------
     N : int
@@ -190,12 +194,11 @@ def descend(
     step = 0.03 * N / M * max(loss.a0 or 1, 1) if step is None else checks.number("step", step, above=0)
     trials, workers = checks.integer("trials", trials, least=1), Workers(n_jobs=n_jobs, store=store, progress=progress)
     require_memory(f"The result of {trials} trials", 32.0 * trials * (M + N + 200), "ask for fewer")
-    at_once = require_memory(
-        f"Phase retrieval at N = {N}", 4.0 * N * (M + (5 * M + 8 * N) * hessian), "lower N or alpha"
-    )
+    at_once = require_memory(f"Phase retrieval at N = {N}", dense_size(M, N, hessian), "lower N or alpha")
     seed = checked_seed(seed, store)
     settings: dict[str, Any] = {"N": N, "steps": steps, "step": step, "orthogonal": orthogonal, "seed": seed}
-    tasks = [settings | {"M": M, "loss": loss, "hessian": hessian, "trial": trial} for trial in range(trials)]
+    model = PhaseRetrieval(M / N, a0=a0)
+    tasks = [settings | {"model": model, "hessian": hessian, "trial": trial} for trial in range(trials)]
     workers = workers.at_most(at_once)
     results = [outcome.unwrap() for outcome in workers.map(end_point, tasks, label="Phase retrieval")]
     return Descents(alpha=M / N, a0=loss.a0, **settings, **stacked(results))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from simulate.spiked.instance import Instance
 from simulate.spiked.lazy_sizes import checked_tolerance
@@ -15,14 +16,15 @@ from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io import files
 from theory.runtime.jobs.workers import Workers
-from theory.step_check import moves
+from theory.single_index.model import SingleIndex
+from theory.step_check import moves, spin_curvatures
 
 # The force whose response is measured, over the random force √Q′(1). More is not linear, and less drowns in rounding.
 NUDGE = 1e-3
 
 
 def descend(
-    model: Model | Instance,
+    model: Model | SingleIndex | Instance,
     optimizer: Optimizer,
     *,
     N: int | None = None,
@@ -43,11 +45,12 @@ def descend(
     """Run an optimizer at finite N: on a fresh landscape in each trial, or from fresh starts on one Instance.
 
     The update is that of `theory.Optimizer`, on a loss with the mean −N P(m) and the covariance N Q(⟨x, y⟩).
-    A field, P = h m, is no part of the data: every batch feels all of it.
+    A field, P = h m, is no part of the data: every batch feels all of it. A single-index model has the loss
+    Σ ℓ(h, y) of αN samples, a number that is rounded.
 
     Parameters
     ----------
-    model : SpikedMatrixTensor, MixedSpin or Instance
+    model : SpikedMatrixTensor, MixedSpin, SingleIndex, PhaseRetrieval or Instance
         The law of the landscapes, or one landscape.
     optimizer : theory.Optimizer
         The update rule, which may have schedules.
@@ -61,11 +64,12 @@ def descend(
         Left out, one is drawn and recorded in the result.
     method : {"dense", "lazy"}, optional
         "dense" holds all the data. "lazy" has the same law at a cost that depends on the steps and not on N, but
-        serves neither batches nor the Hessian. Left out, it is the cheaper one.
+        serves neither batches nor the Hessian. For a single-index model its cost grows as N, and it serves batches but
+        neither the Hessian nor the response. Left out, it is the cheaper one.
     tolerance : float, optional
         A lazy descent without a temperature leaves out a part of the force that is below this share of √Q′(1), and so
         needs about √steps directions in place of one for each step. From 0, which is exact, to 1e-3. Left out, it is 0
-        up to 200 steps, and then 1e-8 times the steps, up to 1e-4.
+        up to 200 steps, and then 1e-8 times the steps, up to 1e-4. A single-index model sets its own.
     start : array (N,), optional
         For an Instance, the direction of the start, in place of ``m0``.
     response_from : int, optional
@@ -107,23 +111,30 @@ def descend(
     if response_from is not None:
         response_from = checks.integer("response_from", response_from, least=0, most=plan.steps - 1)
     plan = replace(plan, response_from=response_from, hessian=hessian, check_step=check_step)
+    if tolerance is not None and isinstance(model, SingleIndex):
+        raise ValueError("tolerance is only for a model with Q and P; a single-index model would ignore it.")
     plan = replace(plan, tolerance=checked_tolerance(tolerance))
     return run_trials(_descent, model, plan, method, trials, Workers(n_jobs=n_jobs, store=store, progress=progress))
 
 
-def _descent(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
-    nudge = NUDGE * math.sqrt(plan.model.Q(1.0, 1))
+def _descent(plan: Plan, space: Any, x: FloatArray) -> Iterator[State]:
+    if isinstance(plan.model, SingleIndex):  # its force has no fixed scale, so the nudge is one that moves x little
+        nudge, curvatures = NUDGE / plan.optimizer.times(plan.steps)[-1], space.samples.curvatures
+    else:
+        nudge, curvatures = NUDGE * math.sqrt(plan.model.Q(1.0, 1)), spin_curvatures
 
     def nudged(t: int, y: FloatArray) -> FloatArray:
         return space.force(t, y) + nudge * space.probe
 
     yield State(x)
     twin = before = x
-    path = moves(plan.model, plan.optimizer, space, x, steps=plan.steps, check_step=plan.check_step)
+    path = moves(
+        plan.model, plan.optimizer, space, x, steps=plan.steps, check_step=plan.check_step, curvatures=curvatures
+    )
     for t, move in enumerate(path):
         apart = plan.response_from is not None and t >= plan.response_from
         twin, before = plan.optimizer.move(t, twin, before, nudged, space.dot).x if apart else move.x, twin
-        yield State(move.x, space.dot(twin - move.x, space.probe) / nudge)
+        yield State(move.x, space.dot(twin - move.x, space.probe) / nudge if apart else 0.0)
 
 
 def amp(
@@ -198,7 +209,7 @@ def amp(
 
 
 def _amp(plan: Plan, space: Space, x: FloatArray) -> Iterator[State]:
-    bayes, Q = plan.algorithm == "bayes", plan.model.Q
+    bayes, Q = plan.algorithm == "bayes", checked_model(plan.model, field=True).Q
     if bayes and plan.start is not None:
         x = x * min(math.hypot(*plan.start), 1.0)
     elif bayes:  # a random direction has a squared cosine of about 1/N, which is as long as the estimate may be

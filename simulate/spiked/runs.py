@@ -12,6 +12,7 @@ from theory.optimizer import Optimizer, cosine_of, schedules_of
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.result import Result, Variable
+from theory.single_index.model import SingleIndex
 
 DIMENSIONS = frozendict(  # of each observable in one trial
     m=("t",), cosine=("t",), energy=("t",), mu=("t",), chi=("t",), C=("t_kept", "s"), hessian=("rank",)
@@ -24,7 +25,7 @@ class Runs(Result):
 
     Attributes
     ----------
-    model : Model
+    model : Model or SingleIndex
         The law of the landscape.
     algorithm : Optimizer or str
         The optimizer, with the values of any schedule in place of its function; or AMP's estimator.
@@ -68,7 +69,7 @@ class Runs(Result):
     (('trial', 't'), 0.3)
     """
 
-    model: Model
+    model: Model | SingleIndex
     algorithm: Optimizer | str
     N: int
     m0: float | None

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simulate.single_index.sizes import chosen_method
+from simulate.single_index.spaces import OUTSIDE, DenseInputs, Inputs, LazyInputs
 from simulate.spiked.instance import Instance, dense_size, direction, drawn
 from simulate.spiked.lazy import LazySpace
 from simulate.spiked.lazy_sizes import MAX_BYTES, MAX_READ, LazySize, lazy_bytes, lazy_size, require_room
@@ -20,6 +22,7 @@ from theory.runtime.checks import FloatArray
 from theory.runtime.jobs.capacity import free_memory, require_memory
 from theory.runtime.jobs.workers import Workers, stacked
 from theory.runtime.seeds import checked_seed, trial_rng
+from theory.single_index.model import SingleIndex
 
 METHODS = ("dense", "lazy")
 MAX_N, MAX_KEPT = 10**15, 200
@@ -29,7 +32,7 @@ MAX_N, MAX_KEPT = 10**15, 200
 class Plan:
     """Everything that decides a trial, apart from its number and from a user's instance."""
 
-    model: Model
+    model: Model | SingleIndex
     algorithm: Optimizer | str
     N: int
     m0: float | None
@@ -62,14 +65,15 @@ class State(NamedTuple):
     chi: float = 0.0
 
 
-type Algorithm = Callable[[Plan, Space, FloatArray], Iterator[State]]  # from a start on the sphere, every state
+type Algorithm = Callable[[Plan, Any, FloatArray], Iterator[State]]  # in a space, from a start on the sphere
 
 
 def checked_plan(
     source: Any, algorithm: Optimizer | str, N: Any, m0: Any, start: Any, steps: Any, seed: Any, store: Any
 ) -> Plan:
     given = isinstance(source, Instance)
-    model = source.model if given else checked_model(source, field=True)
+    descends_on_samples = isinstance(source, SingleIndex) and isinstance(algorithm, Optimizer)
+    model = source.model if given else source if descends_on_samples else checked_model(source, field=True)
     if given and N not in (None, source.N):
         raise ValueError(f"N must be left out for an Instance, which has N = {source.N}.")
     if m0 is not None and given and source.signal is None:
@@ -110,12 +114,13 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
     function = partial(_trial, run, instance, workers.cores // processes)
     tasks = [{"plan": plan, "trial": trial, "data": data} for trial in range(trials)]
     results = [outcome.unwrap() for outcome in workers.at_most(processes).map(function, tasks, label="Trials")]
+    lazy_inputs = isinstance(plan.model, SingleIndex) and plan.method == "lazy"  # its largest share is recorded
     return Runs(
         **{
             name: getattr(plan, name)
             for name in ("model", "algorithm", "N", "m0", "start", "method", "seed", "kept", "response_from")
         },
-        tolerance=plan.lazy.tolerance,
+        tolerance=OUTSIDE[1][-1] if lazy_inputs else plan.lazy.tolerance,
         t=plan.optimizer.times(plan.steps),
         **stacked(results),
     )
@@ -123,6 +128,10 @@ def run_trials(run: Algorithm, source: Any, plan: Plan, method: Any, trials: Any
 
 def with_method(plan: Plan, method: Any, instance: Instance | None) -> tuple[Plan, int]:
     """The plan with its method, and how many of its trials fit in memory at once."""
+    if isinstance(plan.model, SingleIndex):
+        measured = plan.hessian, plan.response_from is not None
+        method, at_once = chosen_method(plan.model, plan.optimizer, plan.N, plan.steps, method, *measured)
+        return replace(plan, method=method), at_once
     if plan.tolerance and (method := method or "lazy") != "lazy":
         raise ValueError(f'tolerance is for method="lazy", and would be ignored by {method!r}.')
     needs = (("an Instance", instance), ("batches", plan.optimizer.batches), ("hessian=True", plan.hessian))
@@ -148,15 +157,11 @@ def with_method(plan: Plan, method: Any, instance: Instance | None) -> tuple[Pla
     return replace(plan, method=method), require_memory(f"A dense run at N = {plan.N}", size, advice)
 
 
-def opened(plan: Plan, given: Instance | None, rng: np.random.Generator, threads: int) -> tuple[Space, FloatArray]:
+def opened(
+    plan: Plan, given: Instance | None, rng: np.random.Generator, threads: int
+) -> tuple[Space | Inputs, FloatArray]:
     """The landscape of a trial, and its start."""
-    optimizer, N = plan.optimizer, plan.N
-    instance = given or (Instance(plan.model, *drawn(plan.model, N, rng, threads)) if plan.method == "dense" else None)
-    space: Space = (
-        DenseSpace(instance, rng, optimizer, threads)
-        if instance
-        else LazySpace(plan.model, N, rng, optimizer, plan.lazy)
-    )
+    space, N = _space(plan, given, rng, threads), plan.N
     start = space.random if plan.start is None else direction("start", plan.start, N) * math.sqrt(N)
     if plan.start is None and space.signal is not None:
         along = rng.standard_normal()
@@ -176,14 +181,30 @@ def _trial(
     rows, path, kept = [], [], set(plan.kept.tolist())
     temperatures = temperatures_of(optimizer, plan.steps)
     for t, (x, chi) in enumerate(run(plan, space, start)):
-        depths = space.depths(x)
-        mu = temperatures[t] + sum(k * depth for k, depth in depths.items())
-        rows.append((space.overlap(x), space.dot(x, x), -sum(depths.values()), mu, chi))
+        energy, radial = _observed(space, x)
+        rows.append((space.overlap(x), space.dot(x, x), energy, temperatures[t] + radial, chi))
         path += [x] * (t in kept)
     result = dict(zip(("m", "length", "energy", "mu", "chi"), np.transpose(rows), strict=True))
     result |= {"cosine": cosine_of(result["m"], result.pop("length")), "C": np.inner(path, path) / N}
     if plan.response_from is None:
         del result["chi"]
-    if plan.hessian and isinstance(space, DenseSpace):
-        result["hessian"] = space.instance.hessian_eigenvalues(x)
+    if plan.hessian and isinstance(space, DenseSpace | DenseInputs):
+        result["hessian"] = space.hessian(x)[0] if isinstance(space, Inputs) else space.instance.hessian_eigenvalues(x)
     return result | ({"x": x / math.sqrt(N)} if given else {})
+
+
+def _space(plan: Plan, given: Instance | None, rng: np.random.Generator, threads: int) -> Space | Inputs:
+    model, N, optimizer, dense = plan.model, plan.N, plan.optimizer, plan.method == "dense"
+    if isinstance(model, SingleIndex):
+        return DenseInputs(model, N, rng, optimizer) if dense else LazyInputs(model, N, rng, optimizer, plan.steps)
+    if dense:
+        return DenseSpace(given or Instance(model, *drawn(model, N, rng, threads)), rng, optimizer, threads)
+    return LazySpace(model, N, rng, optimizer, plan.lazy)
+
+
+def _observed(space: Space | Inputs, x: FloatArray) -> tuple[float, float]:
+    """H/N and ⟨x, f⟩, on the full data."""
+    if isinstance(space, Inputs):
+        return space.observed(x)
+    depths = space.depths(x)
+    return -sum(depths.values()), sum(k * depth for k, depth in depths.items())
