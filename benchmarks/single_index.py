@@ -190,7 +190,7 @@ def descents():
     """Free descents from a uniform start at a0 = 0.01, up to t = 19: the share that reaches |m| = 0.5."""
     # The stiffest samples relax within t = 0.1. After that a heavy ball follows the flow with fewer steps.
     optimizer = Optimizer(lambda t: min(2e-5 * 1.03**t, 0.003), momentum=lambda t: max(0, 1 - 40 / max(t - 130, 1)))
-    alphas, rows = (2.6, 3.0, 3.4, 3.8), []
+    alphas, rows = (3.0, 3.4, 3.8), []
     for N, trials in (10**3, 16), (10**4, 8), (10**5, 2):
         runs = [
             simulate.descend(PhaseRetrieval(alpha, a0=0.01), optimizer, N=N, steps=850, trials=trials, seed=0)

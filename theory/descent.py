@@ -62,7 +62,7 @@ def solve_discrete(  # type: ignore[misc]
         For a model with Q and P: a file that keeps the run as it goes, and from which the same call goes on.
     samples : int, optional
         For a single-index model: from 1,000 to 2³⁰, rounded up by at most 1/8. The errors fall at least as its square
-        root. Left out, it is 2²¹ up to 100 steps, and falls to 2¹⁶ for long runs.
+        root. Left out, it is 2²¹ for short runs, and falls to 2¹⁶ for long ones.
     seed : int, optional
         For a single-index model. Left out, one is drawn and recorded in the result.
     n_jobs : int
@@ -80,7 +80,8 @@ def solve_discrete(  # type: ignore[misc]
     Raises
     ------
     ValueError
-        If an argument is out of range or is for the other kind of model, or the result would not fit in memory.
+        If an argument is out of range or is for the other kind of model, if the samples are too few for the problem,
+        or if the result would not fit in memory.
     SolverError
         If the descent diverges, if it oscillates and ``check_step`` is on, or if sampling noise decides its path.
 

@@ -11,7 +11,9 @@ from theory.runtime.checks import FloatArray
 from theory.single_index.model import SingleIndex, functions_of
 from theory.single_index.samples import Samples, is_thermal
 
-OUTSIDE = 2e-2  # the share of the net force that a lazy run may ignore; its square is the error
+# The share of the net force that may point out of the known axes, against their number. A share of 0.01 moves m by up
+# to 3e-4. Only a run that ages slowly finds many axes; there each costs much, and a small delay changes little.
+OUTSIDE = (0, 150), (0.005, 0.07)
 
 
 def sample_count(model: SingleIndex, N: int) -> int:
@@ -99,7 +101,7 @@ class DenseInputs(Inputs):
 
 
 class LazyInputs(Inputs):
-    """Draws A only along the directions that the run visits, which become the axes. That is exact in law.
+    """Draws A only along the directions that the run visits, which become the axes. But for OUTSIDE, that is exact.
 
     Let U be an orthonormal basis of the residuals so far. All of AᵀU lies along the known axes, so a residual's part u
     outside U gives the force outside them, which has the length χ_{N−d}/√N and marks the next axis. A's column along
@@ -123,9 +125,10 @@ class LazyInputs(Inputs):
             r = np.append(r, self.optimizer.noise_at(t) * math.sqrt(N) * np.eye(1, self.kicks, t))
         F = np.zeros(y.size)
         F[:d] = -self.columns.products(r) / math.sqrt(N)
-        least = least_force(OUTSIDE, F - (F @ y) / (y @ y) * y, y, self.optimizer.step_at(t))
+        share = float(np.interp(d, *OUTSIDE))
+        least = least_force(share, F - (F @ y) / (y @ y) * y, y, self.optimizer.step_at(t))
         if d < N and (u := self.U.extend(r, least)) is not None:
-            fresh = self.U.outside(self.rng.standard_normal(u.size, np.float32))
+            fresh = self.U.outside(self.rng.standard_normal(u.size))
             self.columns.append(column := fresh - math.sqrt(self.rng.chisquare(N - d)) * u)
             F[d] = -(column @ r) / math.sqrt(N)
         return F

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from simulate.spiked.instance import Instance
 from simulate.spiked.lazy_sizes import checked_tolerance
 from simulate.spiked.runs import Runs
@@ -124,7 +126,7 @@ def _descent(plan: Plan, space: Any, x: FloatArray) -> Iterator[State]:
         nudge, curvatures = NUDGE * math.sqrt(plan.model.Q(1.0, 1)), spin_curvatures
 
     def nudged(t: int, y: FloatArray) -> FloatArray:
-        return space.force(t, y) + nudge * space.probe
+        return np.asarray(space.force(t, y) + nudge * space.probe)
 
     yield State(x)
     twin = before = x

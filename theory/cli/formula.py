@@ -8,7 +8,7 @@ import numpy as np
 
 from theory.runtime import formulas
 
-_GLOBALS = {"__builtins__": {}} | {name: getattr(np, name) for name in formulas.NAMES} | {"min": min, "max": max}
+_GLOBALS = {name: getattr(np, name) for name in formulas.NAMES} | {"min": min, "max": max, "__builtins__": {}}
 
 
 @dataclass(frozen=True)

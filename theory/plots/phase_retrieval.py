@@ -42,10 +42,10 @@ def plot_critical_alpha(thresholds: Sequence[CriticalAlpha], figure: Figure | No
     figure, thresholds = figure or new_figure(SIZE), sorted(thresholds, key=lambda x: x.a0 or np.inf)
     limits, drifts = figure.subplots(1, 2, squeeze=False)[0]
     sharp = [(x.a0, x.alpha, x.error, x.hessian, x.hessian_error) for x in thresholds if not np.isnan(x.alpha)]
-    a0, alpha, error, hessian, hessian_error = np.reshape(sharp, (-1, 5)).T
-    line = np.geomspace(a0.min(initial=0.1) / 2, a0.max(initial=0.1) * 2, 16)
+    a0, alpha, error, hessian, hessian_error = np.array(sharp, float).reshape(-1, 5).T
+    line = np.geomspace(a0.min(initial=0.1) / 2, a0.max(initial=0.1) * 2, 30)
     if sharp:
-        limits.errorbar(a0, alpha, error, fmt="o-", color=BLUE, ms=4, capsize=3, label="growth of an overlap")
+        limits.errorbar(a0, alpha, error, fmt="o", color=BLUE, ms=4, capsize=3, label="growth of an overlap")
         look = {"fmt": "s", "color": GREEN, "mfc": "none", "ms": 6}
         limits.errorbar(a0, hessian, hessian_error, label="Hessian of the same states", **look)
     limits.plot(line, [bbp_threshold(a0=x) for x in line], ":", color=VERMILION, label="Hessian of a random start")

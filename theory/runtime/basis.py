@@ -99,6 +99,6 @@ class Basis(Rows):
 def least_force(share: float, net: FloatArray, point: FloatArray, step: float) -> float:
     """The force out of a basis that a descent may ignore: a share of the net force within it, or else rounding.
 
-    The descent then follows the true gradient within the span, and is slower by the square of the share.
+    The descent then follows the true gradient within the span, and takes up each new direction a little late.
     """
     return max(share * length_of(net), RESOLUTION * length_of(point) / step)

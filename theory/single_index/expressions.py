@@ -17,18 +17,18 @@ from theory.runtime.checks import FloatArray
 _SPELLINGS = {"abs": "Abs", "min": "Min", "max": "Max"}
 _MORE = ("sign", "Heaviside", "erf", "erfc", "sinh", "cosh", "atan", "asinh", "E", *_SPELLINGS.values())
 _NAMES = {name: getattr(sympy, _SPELLINGS.get(name, name)) for name in (*formulas.NAMES, *_MORE)}
-_ARITHMETIC = {
+_ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
 }
 _RELATIONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
 _RELATIONS |= {ast.Eq: sympy.Eq, ast.NotEq: sympy.Ne}
 _KINKS = sympy.Abs, sympy.Min, sympy.Max, sympy.sign, sympy.Heaviside, sympy.Piecewise
+_POWER = sympy.Function("whole_power")
 WHOLE = 64  # whole numbers up to this stay exact, so that h**2 is a square; larger powers of them could take forever
 
 
@@ -97,14 +97,15 @@ def _translated(node: ast.expr) -> Any:
             return _NAMES[name] if name in _NAMES else symbol(name)
         case ast.Call(ast.Name(name), arguments) if name in _NAMES and (len(arguments) == 1 or name != "sqrt"):
             return _NAMES[name](*map(_value, arguments))
-        case ast.BinOp(left, ast.Pow(), right) if (power := _value(right)).is_Rational and abs(power) > WHOLE:
-            return _value(left) ** sympy.Float(power, 17)
+        case ast.BinOp(left, ast.Pow(), right):
+            power = _value(right)
+            return _value(left) ** (sympy.Float(power, 17) if power.is_Rational and abs(power) > WHOLE else power)
         case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
-            return _ARITHMETIC[type(sign)](_value(left), power if isinstance(sign, ast.Pow) else _value(right))  # type: ignore[operator]
+            return _ARITHMETIC[type(sign)](_value(left), _value(right))
         case ast.UnaryOp(ast.Not(), operand):
             return sympy.Not(_condition(operand))
         case ast.UnaryOp(sign, operand) if type(sign) in _ARITHMETIC:
-            return _ARITHMETIC[type(sign)](_value(operand))  # type: ignore[operator]
+            return _ARITHMETIC[type(sign)](_value(operand))
         case ast.BoolOp(word, parts) if all(isinstance(x, ast.Compare | ast.BoolOp) for x in parts):
             return (sympy.And if isinstance(word, ast.And) else sympy.Or)(*map(_condition, parts))
         case ast.Compare(first, signs, others) if all(type(sign) in _RELATIONS for sign in signs):
@@ -141,9 +142,6 @@ def compiled(expression: Any, variables: Sequence[str]) -> Callable[..., FloatAr
             return np.broadcast_to(np.asarray(function(*arrays), float), arrays[0].shape)
 
     return evaluate
-
-
-_POWER = sympy.Function("whole_power")
 
 
 def _whole_power(x: Any, n: int) -> Any:

@@ -15,7 +15,7 @@ from theory.single_index.population import Population
 
 INFINITESIMAL = 1e-200
 MOST_STEPS = 4000
-OUTSIDE = 0.1  # as in `population`; to slow the flow by 1% changes no threshold
+OUTSIDE = 0.1  # as in `population`; the delay that it allows is small beside the errors of a threshold
 # The flow is stiff: samples with y ≈ 0 have curvatures of hundreds, while it ages at rates below 1. A heavy ball with
 # short steps follows it, if it advances by a small share of the time so far, and remembers only such a share.
 ADVANCE, MEMORY = 0.04, 0.04

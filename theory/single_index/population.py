@@ -104,7 +104,7 @@ class Population:
         # For a loss that is even in h, the mirror image keeps z and flips all else, which is to keep the label.
         labels = np.array([self.loss.label(z), self.loss.label(z if self.loss.even_in == "h" else -z)])
         self.samples = Samples(self.loss, labels, 2 * pairs / model.alpha, optimizer.batches, rng)
-        self.known = np.empty(0), np.empty(0), 1.0
+        self.known: tuple[FloatArray, FloatArray, float] = np.empty(0), np.empty(0), 1.0
 
     def dot(self, u: FloatArray, v: FloatArray) -> float:
         return float(u @ v)

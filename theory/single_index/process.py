@@ -21,7 +21,7 @@ from theory.runtime.jobs.workers import Workers
 from theory.runtime.seeds import checked_seed, trial_rng
 from theory.single_index.model import SingleIndex, functions_of
 from theory.single_index.population import Population
-from theory.single_index.samples import expected_directions
+from theory.single_index.samples import expected_directions, is_noisy
 
 SERIES = ("m", "cosine", "energy", "mu", "multiplier")
 POPULATIONS = 16  # at least, and half as many for few samples; fewer have less bias, and a less certain error
@@ -31,10 +31,10 @@ WORK = 3e10  # samples × steps × (directions + 100) of a run at the defaults, 
 SHRINK = 4  # as many populations again, this much smaller, measure the bias; still smaller ones leave its law 1/size
 # Errors that no scatter shows, as shares of the change since the start: from the directions that are left out, and,
 # over the number of pairs, from populations too small for that law.
-LEFT_OUT, TOO_SMALL = 8e-5, 0.2
+LEFT_OUT, TOO_SMALL = 1e-4, 0.2
 APART = 0.25  # the spread of the cosine beyond which populations no longer follow one path
 THROWN = 0.1  # the relative error beyond which a large rise of the energy belongs to a few samples
-CROSSINGS = 30  # the pairs that must straddle a jump of the slope, for a population to feel it
+HANDFUL = 16  # of the pairs in a batch, of those that straddle a jump of the slope, or of the directions open to noise
 SMALLEST_M0 = 1e-250  # leaves room for the overlap to decay before it underflows
 
 type Populations = Sequence[Mapping[str, FloatArray]]
@@ -153,11 +153,15 @@ def solve_sampled(
     require_memory(f"steps = {steps}", memory_needed(steps), "take fewer and longer steps")
     optimizer = tabulated(optimizer, steps)
     directions = expected_directions(optimizer, steps)
+    needed, reason = _pairs_needed(model, optimizer, m0)
+    enough = 2 * POPULATIONS * 2 ** max(math.ceil(math.log2(needed)), 0)
     if samples is None:
-        samples = 2 ** int(math.log2(np.clip(WORK / (steps * (directions + 100)), *DEFAULT_RANGE)))
+        usual = 2 ** int(math.log2(np.clip(WORK / (steps * (directions + 100)), *DEFAULT_RANGE)))
+        samples = max(usual, min(enough, DEFAULT_RANGE[1]))
     samples = checked_samples(samples)
     populations, pairs = _divided(samples, POPULATIONS if samples >= DEFAULT_RANGE[0] else POPULATIONS // 2)
-    _check_small_overlap(model, m0, pairs)
+    if pairs < needed:
+        raise ValueError(f"samples = {samples} is too few for {reason}; that takes {checks.shown(enough)}.")
     size = (16.0 * directions + 600) * (pairs + steps) + 32.0 * steps**2
     at_once = require_memory(f"A population for samples = {samples} and steps = {steps}", size, "ask for fewer")
     require_memory(f"steps = {steps}", memory_needed(steps) + 32.0 * populations * steps * directions, "take fewer")
@@ -196,15 +200,18 @@ def _divided(samples: int, fewest: int) -> tuple[int, int]:
     return -(-samples // (2 * pairs)), pairs
 
 
-def _check_small_overlap(model: SingleIndex, m0: float, pairs: int) -> None:
-    loss = functions_of(model)
+def _pairs_needed(model: SingleIndex, optimizer: Optimizer, m0: float) -> tuple[float, str]:
+    """The size below which a population would miss an effect altogether, so that no error could show it."""
+    loss, needs = functions_of(model), [(1.0, "")]
     if loss.even_in and 0 < abs(m0) < SMALLEST_M0:
         raise ValueError(f"m0 must be 0 or at least {SMALLEST_M0:g} in size, not {m0:g}.")
-    if loss.even_in and loss.kinks and 0 < abs(m0) * pairs < CROSSINGS:
-        raise ValueError(
-            f"m0 = {m0:g} is too small for a loss whose slope may jump: hardly a sample would feel it. Take "
-            f"samples = {2 * POPULATIONS * 2 ** math.ceil(math.log2(CROSSINGS / abs(m0))):.12g}, or a larger m0."
-        )
+    if loss.even_in and loss.kinks and m0:
+        needs.append((2 * HANDFUL / abs(m0), f"m0 = {m0:g} with a loss whose slope may jump"))
+    if is_noisy(optimizer):
+        needs.append((HANDFUL * model.alpha, f"alpha = {model.alpha:g} with a temperature or batches"))
+    if optimizer.batches:
+        needs.append((HANDFUL / optimizer.batches.fraction, f"batches of the fraction {optimizer.batches.fraction:g}"))
+    return max(needs)
 
 
 def _check_agreement(
@@ -239,7 +246,7 @@ def _population(
     for t, (x, multiplier) in enumerate(population.descent(m0, check_step)):
         path[t], (h, _) = x, population.predictions(x)
         rows.append((x[0], x @ x, *population.samples.observed(h), multiplier))
-    m, length, energy, radial, multipliers = np.transpose(rows)
+    m, length, energy, radial, multipliers = np.array(rows).T
     return {
         "m": m,
         "cosine": cosine_of(m, length),

@@ -39,7 +39,7 @@ class Samples:
         with np.errstate(over="ignore", invalid="ignore"):
             energy = sum(self.loss.value(h[part], self.labels[part]).sum() for part in self.stretches)
             radial = -np.vdot(h, self._slopes(h))
-        if not np.isfinite([energy, radial]).all():
+        if not (math.isfinite(energy) and math.isfinite(radial)):
             raise SolverError(
                 f"The descent diverges at step {self.step + 1}: a loss is not finite; try a shorter step."
             )

@@ -211,12 +211,12 @@ def _window(run: Callable[[FloatArray], dict[str, FloatArray]]) -> FloatArray:
         if len(c) == LADDER.size:
             raise SolverError(f"An overlap does not grow up to alpha = {LADDER[-1]:.3g}.")
         c += run(LADDER[len(c) : len(c) + 1])["overlap"][0].tolist()
-    rungs = LADDER[: len(c)]
-    alphas = np.geomspace(*np.interp(WINDOW, np.maximum.accumulate(c), rungs), 5)
+    low, high = np.interp(WINDOW, np.maximum.accumulate(c), LADDER[: len(c)])
+    alphas = np.geomspace(low, high, 5)
     slope, offset = np.polyfit(alphas, _odds(run(alphas)["overlap"][:, 0]), 1)
     if not slope > 0 or not (ends := (_odds(np.array(WINDOW)) - offset) / slope)[0] > 1:
         raise SolverError("The overlap of the perturbation does not rise with alpha; try more samples.")
-    return np.linspace(*ends, POINTS)
+    return np.linspace(float(ends[0]), float(ends[1]), POINTS)
 
 
 def _zeros(x: FloatArray, y: FloatArray, degree: int) -> FloatArray:

@@ -61,6 +61,15 @@ def test_the_errors_are_the_scatter():
         assert 0.5 < np.mean([run.error(name)[at] for run in runs]) / scatter < 2  # 16 seeds fix the scatter to 20%
 
 
+@pytest.mark.parametrize(
+    ("alpha", "optimizer"),
+    [(1e4, Optimizer(temperature=1)), (2, Optimizer(batches=theory.Batches("fresh", fraction=1e-3)))],
+)
+def test_a_population_that_could_not_hold_the_noise_is_refused(alpha, optimizer):
+    with pytest.raises(ValueError, match="samples = 4096 is too few"):
+        solve(PhaseRetrieval(alpha), optimizer, steps=2)
+
+
 def test_a_store_repeats_a_run(tmp_path):
     first, stored, again = (solve(*RETRIEVAL, m0=0.2, steps=2, store=store) for store in (None, tmp_path, tmp_path))
     assert first.to_xarray().identical(stored.to_xarray())
