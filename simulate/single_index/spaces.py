@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from theory.optimizer import Optimizer
-from theory.runtime.basis import Basis, Rows, least_force
+from theory.runtime.basis import Basis, Rows, Tolerance
 from theory.runtime.checks import FloatArray
 from theory.single_index.model import SingleIndex, functions_of
 from theory.single_index.samples import Samples, is_thermal
@@ -109,7 +109,7 @@ class LazyInputs(Inputs):
     """
 
     def __init__(self, model: SingleIndex, N: int, rng: np.random.Generator, optimizer: Optimizer, steps: int) -> None:
-        self.M, self.kicks = sample_count(model, N), steps * is_thermal(optimizer)
+        self.M, self.kicks, self.tolerance = sample_count(model, N), steps * is_thermal(optimizer), Tolerance()
         self.columns, self.U = Rows(self.M + self.kicks), Basis(self.M + self.kicks)  # the columns are of √N A
         for column in (first := rng.standard_normal((2, self.M + self.kicks), np.float32)):
             self.columns.append(column)
@@ -126,7 +126,7 @@ class LazyInputs(Inputs):
         F = np.zeros(y.size)
         F[:d] = -self.columns.products(r) / math.sqrt(N)
         share = float(np.interp(d, *OUTSIDE))
-        least = least_force(share, F - (F @ y) / (y @ y) * y, y, self.optimizer.step_at(t))
+        least = self.tolerance.least(share, F - (F @ y) / (y @ y) * y, y, self.optimizer.step_at(t))
         if d < N and (u := self.U.extend(r, least)) is not None:
             fresh = self.U.outside(self.rng.standard_normal(u.size))
             self.columns.append(column := fresh - math.sqrt(self.rng.chisquare(N - d)) * u)

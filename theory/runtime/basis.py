@@ -11,6 +11,7 @@ from theory.runtime.jobs.capacity import require_memory
 CHUNK = 32  # rows that are allocated together: more would waste memory, and fewer would cost calls
 LARGE = 1e7  # bytes of a chunk, above which asking for the free memory costs little
 RESOLUTION = 1e-6  # a smaller share of a vector may be the rounding of single precision
+DIED_AWAY = 1e-3  # of the largest force so far; a tiny step alone must not make a force negligible
 
 
 def length_of(vector: FloatArray) -> float:
@@ -96,9 +97,13 @@ class Basis(Rows):
         return new
 
 
-def least_force(share: float, net: FloatArray, point: FloatArray, step: float) -> float:
-    """The force out of a basis that a descent may ignore: a share of the net force within it, or else rounding.
+class Tolerance:
+    """The force out of a basis that a descent may ignore. It then takes up each new direction a little late."""
 
-    The descent then follows the true gradient within the span, and takes up each new direction a little late.
-    """
-    return max(share * length_of(net), RESOLUTION * length_of(point) / step)
+    def __init__(self) -> None:
+        self.largest = 0.0
+
+    def least(self, share: float, net: FloatArray, point: FloatArray, step: float) -> float:
+        """A share of the net force within the basis; or, once that has died away, what moves the point by rounding."""
+        self.largest = max(self.largest, force := length_of(net))
+        return max(share * force, min(RESOLUTION * length_of(point) / step, DIED_AWAY * self.largest))

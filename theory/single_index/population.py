@@ -22,7 +22,7 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from theory.optimizer import Optimizer
-from theory.runtime.basis import Basis, Rows, least_force, length_of
+from theory.runtime.basis import Basis, Rows, Tolerance, length_of
 from theory.runtime.checks import FloatArray
 from theory.single_index.model import SingleIndex, functions_of
 from theory.single_index.samples import Samples, is_noisy, is_thermal
@@ -41,7 +41,7 @@ class _Directions:
 
     def __init__(self, alpha: float, uniform: FloatArray, kicks: int, noisy: bool, rng: np.random.Generator) -> None:
         self.alpha, self.uniform, self.kicks, self.noisy, self.rng = alpha, uniform, kicks, noisy, rng
-        self.pairs = uniform.shape[1]
+        self.pairs, self.tolerance = uniform.shape[1], Tolerance()
         self.W, self.U = Rows(self.pairs + kicks), Basis(self.pairs + kicks)
         z = ndtri(uniform[0])
         self.W.append(np.append(z / length_of(z), self._normals(kicks)))
@@ -90,8 +90,7 @@ class Population:
         rng: np.random.Generator,
         outside: float = OUTSIDE,
     ) -> None:
-        self.outside = outside
-        self.model, self.optimizer, self.steps, self.pairs = model, optimizer, steps, pairs
+        self.model, self.optimizer, self.steps, self.pairs, self.outside = model, optimizer, steps, pairs, outside
         self.loss, self.kicks = functions_of(model), steps * is_thermal(optimizer)
         sequence = qmc.Sobol(2 * min(SOBOL, steps + 1), rng=rng)
         uniform = sequence.random_base2(pairs.bit_length() - 1).T + 0.5 / 2**sequence.bits
@@ -140,7 +139,8 @@ class Population:
             directions.force(residuals, force)
         multiplier, step = (F @ y) / (y @ y), self.optimizer.step_at(t)
         for directions, residuals, point, force in parts:
-            directions.explore(residuals, least_force(self.outside, force - multiplier * point, point, step), force)
+            least = directions.tolerance.least(self.outside, force - multiplier * point, point, step)
+            directions.explore(residuals, least, force)
         return F
 
     def descent(self, m0: float, check_step: bool) -> Iterator[tuple[FloatArray, float]]:

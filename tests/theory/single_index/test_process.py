@@ -38,6 +38,12 @@ def test_the_square_loss_follows_marchenko_and_pastur(alpha, m0, momentum, neste
     np.testing.assert_allclose([run.m, run.energy / alpha], [m, energy / alpha], atol=1e-4)
 
 
+def test_a_tiny_step_feels_the_whole_force():
+    run = solve(SingleIndex(3, loss="(h - y)**2/2"), Optimizer(1e-7), steps=30, samples=1024)
+    energy = square_loss(3, Optimizer(1e-7), 0, 30)[1]
+    assert run.energy[-1] - run.energy[0] == pytest.approx(energy[-1] - energy[0], rel=0.03)  # single precision
+
+
 def test_the_units_of_the_loss_only_set_the_step():
     usual, large = (
         solve(SingleIndex(3, loss=f"{unit}*(tanh(h) - y)**2"), Optimizer(0.1 / unit), steps=8) for unit in (1, 1e50)
