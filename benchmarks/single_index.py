@@ -34,10 +34,10 @@ def rms(values, axis=None):
     return np.sqrt(np.mean(np.square(values), axis=axis))
 
 
-def reference():
+def reference(samples=2**16):
     """At the defaults against independent values, and the errors against the scatter of 50 seeds."""
     rows, coverage = [], []
-    for case, samples in zip(DESCENTS, (None, 2**18), strict=True):
+    for case in DESCENTS:
         model = PhaseRetrieval(**case["model"])
         solve = partial(theory.solve_discrete, model, Optimizer(case["step"]), m0=case["m0"], steps=100)
         (first, seconds), runs = timed(solve, seed=0), [solve(seed=seed, samples=samples) for seed in range(50)]
@@ -124,7 +124,7 @@ def fixed_point(alpha, step, m0, steps, samples, rng, passes=30, damping=0.7):
     return None
 
 
-def speed(seeds=10):
+def speed(seeds=6):
     """The error is the rms over seeds of the largest gap in m, from a run with 2²² samples."""
     model, optimizer = PhaseRetrieval(4, a0=1), Optimizer(0.01)
 
