@@ -6,12 +6,13 @@ from theory.model import Model
 from theory.optimizer import Optimizer
 from theory.runtime.io.files import PathLike
 from theory.single_index.model import SingleIndex
-lazy from theory.dmft import discrete
+lazy from theory.dmft.discrete import solve as closed
+lazy from theory.dmft.discrete.solution import DiscreteSolution, LongSolution
 lazy from theory.single_index import process
 
 
 @overload
-def solve_discrete(model: Model, optimizer: Optimizer, **settings: Any) -> discrete.DiscreteSolution: ...
+def solve_discrete(model: Model, optimizer: Optimizer, **settings: Any) -> DiscreteSolution | LongSolution: ...
 @overload
 def solve_discrete(model: SingleIndex, optimizer: Optimizer, **settings: Any) -> process.SampledSolution: ...
 def solve_discrete(  # type: ignore[misc]
@@ -28,7 +29,7 @@ def solve_discrete(  # type: ignore[misc]
     n_jobs: int = 1,
     store: PathLike | None = None,
     progress: bool = False,
-) -> discrete.DiscreteSolution | process.SampledSolution:
+) -> DiscreteSolution | LongSolution | process.SampledSolution:
     """Run an optimizer at N = ∞, at any step size and from a start that knows nothing of the noise.
 
     It follows the rule of `Optimizer`. Let G_ts be the response of y_t to the noise ξ_s. A model with Q and P closes
@@ -53,13 +54,17 @@ def solve_discrete(  # type: ignore[misc]
     m0 : float
         The signed overlap of the start, from −1 to 1.
     steps : int
-        The number of updates.
+        For a model with Q and P, up to 1,500 are taken one by one, in a time that grows as steps³. More are solved on
+        strips, in a time that grows as a power of ln(steps), unless the momentum is t/(t+3), the batches are cyclic or
+        reshuffled, or a schedule is rough. A single-index model takes every step, and its memory grows as steps².
     check_step : bool
-        False allows a step past the edge of stability, and gives the oscillation itself.
+        False allows a step past the edge of stability, and gives the oscillation itself, for up to 10,000 steps.
     tol : float, optional
-        For a model with Q and P: the tolerance, 1e-6 unless given.
+        For a model with Q and P: that of a run on strips, from 1e-10 to 1e-2, as for `solve_dmft`; 1e-6 unless given.
+        With 0 every step is taken.
     checkpoint : str or path, optional
-        For a model with Q and P: a file that keeps the run as it goes, and from which the same call goes on.
+        For a model with Q and P: a file that keeps a run on strips as it goes. The same call, or one with more steps,
+        goes on from it.
     samples : int, optional
         For a single-index model: from 1,000 to 2³⁰, rounded up by at most 1/8. The errors fall at least as its square
         root. Left out, it is 2²¹ for short runs, and falls to 2¹⁶ for long ones.
@@ -74,8 +79,9 @@ def solve_discrete(  # type: ignore[misc]
 
     Returns
     -------
-    DiscreteSolution or SampledSolution
-        The latter, for a single-index model, has ``error(name)``.
+    DiscreteSolution, LongSolution or SampledSolution
+        The second is from strips. It has the attributes of the first, but computes C and chi where they are indexed.
+        The third is for a single-index model. It has ``error(name)``, and no chi.
 
     Raises
     ------
@@ -102,14 +108,14 @@ def solve_discrete(  # type: ignore[misc]
     """
     exact = _given(tol=tol, checkpoint=checkpoint)
     sampled = _given(samples=samples, seed=seed, store=store, n_jobs=None if n_jobs == 1 else n_jobs)
-    common: dict[str, Any] = {"m0": m0, "steps": steps, "check_step": check_step} | _given(progress=progress or None)
+    common: dict[str, Any] = {"m0": m0, "steps": steps, "check_step": check_step, "progress": progress}
     if isinstance(model, SingleIndex):
         _refuse(exact, "a model with Q and P", model)
         return process.solve_sampled(model, optimizer, **common, **sampled)
     if not isinstance(model, Model):
         raise ValueError(f"model must be a SpikedMatrixTensor, a MixedSpin or a SingleIndex, not {model!r}.")
     _refuse(sampled, "a single-index model, whose theory is sampled", model)
-    return discrete.solve_discrete(model, optimizer, **common, **exact)
+    return closed.solve_discrete(model, optimizer, **common, **exact)
 
 
 def _given(**settings: Any) -> dict[str, Any]:
