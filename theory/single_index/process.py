@@ -270,7 +270,8 @@ def _mean(name: str, runs: Populations) -> tuple[FloatArray, FloatArray]:
     """With its standard error. It takes one population at a time, so that only a few C are ever held."""
     values = (run["path"] @ run["path"].T if name == "C" else run[name] for run in runs)
     first, count = next(values), len(runs)
-    unit = 1.0 if name == "C" else np.max([abs(run[name]) for run in runs], axis=0, initial=1e-300)  # m² may underflow
+    # The square of a small m may underflow.
+    unit: Any = 1.0 if name == "C" else np.max([abs(run[name]) for run in runs], axis=0, initial=1e-300)
     total, squares = np.zeros(first.shape), np.zeros(first.shape)
     for value in values:
         total += (offset := (value - first) / unit)
