@@ -2,7 +2,7 @@
 
     python benchmarks/single_index.py [PART ...]
 
-The parts are reference, dense, speed, large, threshold and descents. Left out, all of them run, which takes half an
+The parts are reference, dense, speed, large, threshold and descents. Left out, all of them run, which takes a quarter of an
 hour on one core. Times are those of the processor.
 """
 
@@ -177,7 +177,7 @@ def large():
 def threshold():
     """Against a0, and the drift of the plain loss with the time and the samples."""
     names, rows = ("alpha", "error", "hessian", "hessian_error", "random_start"), []
-    for a0 in 0.01, 0.1, 1:
+    for a0 in 0.01, 1:
         found, seconds = timed(theory.critical_alpha, a0)
         rows.append((a0, *(getattr(found, name) for name in names), seconds))
     print(table(("a0", *names, "seconds"), rows))
