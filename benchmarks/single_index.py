@@ -2,8 +2,8 @@
 
     python benchmarks/single_index.py [PART ...]
 
-The parts are reference, dense, speed, large, threshold and descents. Left out, all of them run, which takes a quarter of an
-hour on one core. Times are those of the processor.
+The parts are reference, dense, speed, large, threshold and descents. Left out, all of them run, which takes about 20
+minutes on one core. Times are those of the processor.
 """
 
 import sys

@@ -32,6 +32,7 @@ SHRINK = 4  # as many populations again, this much smaller, measure the bias; st
 # Errors that no scatter shows, as shares of the change since the start: from the directions that are left out, and,
 # over the number of pairs, from populations too small for that law.
 LEFT_OUT, TOO_SMALL = 1e-4, 0.2
+DECAYS = 20.0  # the first of these is a delay, which costs an energy that decays to 0 only a share of what is left
 APART = 0.25  # the spread of the cosine beyond which populations no longer follow one path
 THROWN = 0.1  # the relative error beyond which a large rise of the energy belongs to a few samples
 HANDFUL = 16  # of the pairs in a batch, of those that straddle a jump of the slope, or of the directions open to noise
@@ -262,7 +263,9 @@ def _estimate(name: str, runs: Populations, small: Populations, pairs: int) -> t
     (mean, noise), (rough, rough_noise) = _mean(name, runs), _mean(name, small)
     gap, gap_noise = abs(rough - mean), np.hypot(noise, rough_noise)
     bias = np.sqrt(np.maximum(gap - gap_noise, 0)) * np.sqrt(gap + gap_noise) / (SHRINK - 1)
-    unseen = (LEFT_OUT + TOO_SMALL / pairs) * abs(mean - mean.flat[0]) + RESOLUTION * abs(mean)
+    change = abs(mean - mean.flat[0])
+    delayed = np.minimum(change, DECAYS * abs(mean)) if name == "energy" else change
+    unseen = LEFT_OUT * delayed + TOO_SMALL / pairs * change + RESOLUTION * abs(mean)
     return mean, np.hypot(np.hypot(noise, bias), unseen)
 
 
