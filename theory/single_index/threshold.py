@@ -125,8 +125,8 @@ def critical_alpha(
     a0 : float, optional
         Of `PhaseRetrieval`, at least 0.001. Left out, the loss is the plain one.
     samples : int
-        At each α, from 2¹⁴ to 2²⁴, rounded up to a power of 2. The default takes three minutes at a0 = 0.01, and under a
-        minute at a0 = 1.
+        At each α, from 2¹⁴ to 2²⁴, rounded up to a power of 2. The default takes three minutes at a0 = 0.01, and 45 s
+        at a0 = 1.
     seed : int
         Of the samples.
     n_jobs : int
