@@ -52,7 +52,10 @@ CALLS = {  # name: (n, code)
     "save and load, files": (10, RUN + "[(r.save('r.npz'), theory.load('r.npz')) for _ in range(n)]"),
     "plot_dynamics, runs": (1, RUN + "drawn(theory.plot_dynamics([r] * n))"),
     "measure_threshold, deltap": (1, "theory.measure_threshold(4, 0.3 * n, temperature=0.2)"),
-    "recovery, t_max": (300, "law = theory.recovery(model, N=10**8, t_max=n); law.spread(n); drawn(theory.plot_recovery(law))"),
+    "recovery, t_max": (
+        300,
+        "law = theory.recovery(model, N=10**8, t_max=n); law.spread(n); drawn(theory.plot_recovery(law))",
+    ),
     "required_snr, t": (30, "theory.required_snr(4, 0.7, N=10**6, t=n)"),
     "asymptotics, t_max": (1000, "theory.asymptotics(theory.solve_dmft(model, t_max=n))"),
     "slow_growth, t": (100, "theory.slow_growth(4, 0.7, t=n)"),
@@ -132,6 +135,18 @@ CALLS = {  # name: (n, code)
         "simulate.descend(model, theory.Optimizer(0.05), N=10**11, steps=n).time_to(0.4)",
     ),
     "amp on an Instance, N": (15, "simulate.amp(simulate.Instance.sample(model, n), m0=0.3, steps=30)"),
+    "solve_discrete, single index, steps": (
+        30,
+        "theory.solve_discrete(theory.SingleIndex(3, loss='log(1 + exp(-y*h))', label='sign(z)'), theory.Optimizer(0.1), steps=n)",
+    ),
+    "descend, single index, N": (
+        5000,
+        "simulate.descend(theory.PhaseRetrieval(5, a0=1), theory.Optimizer(0.01), N=n, m0=0.2, steps=100)",
+    ),
+    "critical_alpha, samples": (
+        2**14,
+        "drawn(theory.plot_critical_alpha([theory.critical_alpha(2.0, samples=n)]))",
+    ),
     "phase_retrieval.scan, N": (24, "simulate.phase_retrieval.scan(n, [3, 9], steps=500, trials=4)"),
     "phase_retrieval.descend, N": (50, "simulate.phase_retrieval.descend(n, 7, steps=500, trials=4)"),
     "phase_retrieval theory, points": (
@@ -175,6 +190,8 @@ COMMANDS = [  # (n, words)
     (2, "theory equations --p 4 --snr 3 --deltap 1 --m0 0.3 --series {}"),
     (45, "simulate descend --snr 3.1 --deltap 0.7 --method dense --N {}"),
     (10, "simulate amp --snr 3.1 --deltap 0.7 --N 1e8 --steps {}"),
+    (1000, "simulate descend --alpha 4 --a0 1 --N {}"),
+    (2**14, "theory critical-alpha --a0 2 --samples {}"),
     (16, "simulate phase-retrieval --steps 500 --N {}"),
     (200, "simulate qr --N 100 --trials {}"),
     (200, "simulate cg --N 100 --trials {}"),

@@ -23,6 +23,7 @@ STORED = {
 FILES = [(package, name) for package, names in STORED.items() for name in names.split()]
 FILES += [(theory, f"../format_2/{name}") for name in ("equilibrium", "typical_points", "long_run", "inertia")]
 FILES += [(theory, f"../format_2/{name}") for name in ("recovery", "asymptotics")]
+FILES += [(theory, f"../format_2/{name}") for name in ("sampled", "critical_alpha")]
 
 
 def assert_holds(opened, stored, arrays, stored_arrays):

@@ -5,7 +5,7 @@ from theory import equilibrium as _subpackage  # noqa: F401
 from theory.results import load
 from theory.runtime.version import __version__ as __version__
 lazy from theory.amp.inference import amp_phase, bayes_optimal, free_entropy, state_evolution
-lazy from theory.dmft.discrete.solve import solve_discrete
+lazy from theory.descent import solve_discrete
 lazy from theory.dmft.protocol import tensor_annealing
 lazy from theory.dmft.solution import Solution
 lazy from theory.dmft.solve import solve_dmft
@@ -31,20 +31,26 @@ lazy from theory.plots.equilibrium import plot_free_energy, plot_parisi
 lazy from theory.plots.escape import plot_escape_times
 lazy from theory.plots.landscape import plot_final_errors, plot_stability
 lazy from theory.plots.minima import plot_minima
+lazy from theory.plots.phase_retrieval import plot_critical_alpha
 lazy from theory.plots.recovery import plot_recovery
 lazy from theory.runtime.errors import SolverError
 lazy from theory.runtime.jobs.cluster import cluster
 lazy from theory.runtime.jobs.sweep import Sweep, sweep
+lazy from theory.single_index.model import PhaseRetrieval, SingleIndex
+lazy from theory.single_index.threshold import CriticalAlpha, critical_alpha
 lazy from theory.symbolic.dynamics import dmft_equations
 lazy from theory.symbolic.precise import precise_snr, precise_state
 
 __all__ = [
     "Asymptotics",
     "Batches",
+    "CriticalAlpha",
     "EscapeTimes",
     "MixedSpin",
     "Optimizer",
+    "PhaseRetrieval",
     "Recovery",
+    "SingleIndex",
     "SlowGrowth",
     "Solution",
     "SolverError",
@@ -56,6 +62,7 @@ __all__ = [
     "bayes_optimal",
     "cluster",
     "complexity",
+    "critical_alpha",
     "critical_snr",
     "dmft_equations",
     "dynamical_temperature",
@@ -68,6 +75,7 @@ __all__ = [
     "measure_threshold",
     "plot_averages",
     "plot_complexity",
+    "plot_critical_alpha",
     "plot_dynamics",
     "plot_escape_times",
     "plot_final_errors",

@@ -28,6 +28,9 @@ lazy from theory.runtime.io.files import PathLike
 lazy from theory.runtime.jobs.sweep import Sweep
 lazy from theory.runtime.schedules import Tabulated, Unsaved
 lazy from theory.single_index.hessian import Spectrum
+lazy from theory.single_index.model import PhaseRetrieval, SingleIndex
+lazy from theory.single_index.process import SampledSolution
+lazy from theory.single_index.threshold import CriticalAlpha
 
 # Each class is imported only once a file names it.
 KINDS = kinds.register(
@@ -35,6 +38,7 @@ KINDS = kinds.register(
         "Asymptotics": lambda: Asymptotics,
         "Batches": lambda: Batches,
         "BayesOptimal": lambda: BayesOptimal,
+        "CriticalAlpha": lambda: CriticalAlpha,
         "DiscreteSolution": lambda: DiscreteSolution,
         "Energies": lambda: Energies,
         "Equilibrium": lambda: Equilibrium,
@@ -46,10 +50,13 @@ KINDS = kinds.register(
         "Motion": lambda: Motion,
         "Optimizer": lambda: Optimizer,
         "Order": lambda: Order,
+        "PhaseRetrieval": lambda: PhaseRetrieval,
         "Plane": lambda: Plane,
         "Radau": lambda: Radau,
         "RecoveredState": lambda: RecoveredState,
         "Recovery": lambda: Recovery,
+        "SampledSolution": lambda: SampledSolution,
+        "SingleIndex": lambda: SingleIndex,
         "SlowGrowth": lambda: SlowGrowth,
         "Solution": lambda: Solution,
         "SpikedMatrixTensor": lambda: SpikedMatrixTensor,

@@ -5,7 +5,7 @@ from typing import Any
 
 from theory.runtime.io.command import Command, Parser, count, dispatch
 from theory.runtime.jobs.flags import add_worker_flags
-lazy from theory.cli import complexity, dmft, equations, equilibrium, escape, recovery
+lazy from theory.cli import complexity, critical_alpha, dmft, equations, equilibrium, escape, recovery
 
 DMFT = """examples:
   python -m theory dmft --p 3 --snr 2.5 --deltap 1 --m0 1e-10 --t-max 1e3
@@ -37,6 +37,8 @@ With --mixture or a flag of the count, it draws that count against m and against
 Otherwise it draws an overview of the spiked model's minima.
 --deltap is 1 unless given. --snr or --delta2 may take several values, of which the middle one is drawn in
 detail; left out, five values cross the gradient-flow line and trivialization."""
+CRITICAL_ALPHA = """example:
+  python -m theory critical-alpha --a0 0.01 0.1 1 plain"""
 EQUATIONS = """examples:
   python -m theory equations
   python -m theory equations --p 3 --snr 2 --deltap 1 --series 4 --temperature 0.5 --m0 0.3
@@ -70,6 +72,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             EQUILIBRIUM,
             _equilibrium_flags,
             lambda x: equilibrium.run(x),
+        ),
+        Command(
+            "critical-alpha",
+            "find the threshold of phase retrieval, against a0",
+            CRITICAL_ALPHA,
+            _critical_alpha_flags,
+            lambda x: critical_alpha.run(x),
         ),
         Command(
             "equations",
@@ -179,6 +188,18 @@ def _equilibrium_flags(parser: Parser) -> None:
         "--max-temperature", type=float, metavar="T", help="end of the scan in T (default: beyond the glass transition)"
     )
     add("--points", type=count, default=101, metavar="N", help="of each scan, from 3 to 10,000 (default: 101)")
+
+
+def a0(text: str) -> float | None:
+    return None if text == "plain" else float(text)
+
+
+def _critical_alpha_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--a0", type=a0, nargs="+", default=[0.01, 0.1, 1.0], help="numbers, or the word plain (default: 0.01 0.1 1)")
+    add("--samples", type=count, default=2**17, help="at each alpha (default: 131072)")
+    add("--seed", type=int, default=0, help="default: 0")
+    add_worker_flags(parser)
 
 
 def _equations_flags(parser: Parser) -> None:

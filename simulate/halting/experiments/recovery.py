@@ -135,13 +135,12 @@ def described(optimizer: Optimizer) -> str:
 
 def _shortened(plan: Plan) -> Plan:
     """Batches and a small N need no more directions with time."""
+    model = checked_model(plan.model, field=True)
 
     def directions(steps: int) -> int:
-        return lazy_size(
-            plan.model, plan.optimizer, plan.N, steps=steps, queries=steps, tolerance=plan.tolerance
-        ).directions
+        return lazy_size(model, plan.optimizer, plan.N, steps=steps, queries=steps, tolerance=plan.tolerance).directions
 
-    most = min(DIRECTIONS, SHARE * most_directions(*plan.model.Q_terms))
+    most = min(DIRECTIONS, SHARE * most_directions(*model.Q_terms))
     if plan.optimizer.batches or directions(plan.steps) <= most:
         return plan
     return replace(plan, steps=max(1, bisect_right(range(1, plan.steps), most, key=directions)))
