@@ -16,7 +16,7 @@ from theory.amp.inference import MAX_STEPS
 from theory.cli.formula import schedule
 from theory.cli.model_flags import model_asked_for
 from theory.dmft.discrete.exact import memory_needed
-from theory.optimizer import GROWING_MOMENTUM, Batches, Optimizer
+from theory.optimizer import GROWING_MOMENTUM, Batches, Optimizer, tabulated
 from theory.runtime import checks
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
@@ -26,16 +26,20 @@ from theory.runtime.io.output import Outputs
 from theory.runtime.io.tables import table, write_csv
 from theory.runtime.jobs.capacity import require_memory
 from theory.single_index.model import SingleIndex
+lazy from theory.dmft.discrete.long import suits_strips
 
-MAX_THEORY_STEPS = 4000  # beyond this the exact theory, whose cost grows as steps³, is left out
+MAX_THEORY_STEPS = 4000  # beyond this the theory is left out, unless strips can solve it
 
 
 def descend(arguments: Namespace) -> None:
     model = single_index.model_asked_for(arguments) or model_asked_for(arguments, vars(arguments))
     optimizer = _optimizer(arguments, {"step": single_index.safe_step(model)} if isinstance(model, SingleIndex) else {})
     measurements = _taken(arguments, "response_from", "hessian", "check_step", "tolerance")
-    if compared := arguments.steps <= MAX_THEORY_STEPS:
-        require_memory(f"The theory of {arguments.steps} steps", memory_needed(arguments.steps), "take fewer steps")
+    steps = checks.integer("steps", arguments.steps, least=1)
+    if compared := steps <= MAX_THEORY_STEPS:
+        require_memory(f"The theory of {steps} steps", memory_needed(steps), "take fewer steps")
+    elif not isinstance(model, SingleIndex):
+        compared = suits_strips(tabulated(optimizer, steps), steps)
     elif arguments.samples:
         raise ValueError(f"--samples would be ignored: past {MAX_THEORY_STEPS} steps the theory is left out.")
     _run(partial(algorithms.descend, optimizer=optimizer, **measurements), model, arguments, SIZE, compared)

@@ -23,7 +23,7 @@ def run(name, p, delta2=0.5, **keywords):
     return simulate.descend(model, algorithm, seed=0, response_from=keywords["steps"] // 2, **keywords)
 
 
-@pytest.mark.parametrize("p", [3, 4])
+@pytest.mark.parametrize("p", [3, pytest.param(4, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_dense_runs_follow_their_own_theory(name, p):
     is_amp = isinstance(ALGORITHMS[name], str)  # AMP has only m to show, which is less sensitive than the energy

@@ -1,6 +1,6 @@
 """One page of pictures of a DMFT run, or of several runs together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,9 +55,9 @@ def plot_dynamics(
     >>> figure.axes[1].lines[1].get_ydata()  # the threshold energy
     [-1.0, -1.0]
     """
-    runs = [runs] if isinstance(runs, Solution) else list(runs)
-    if not runs:
-        raise ValueError("runs must hold at least one run.")
+    runs = list(runs) if isinstance(runs, Iterable) else [runs]
+    if not runs or not all(isinstance(run, Solution) for run in runs):
+        raise ValueError("runs must hold at least one run, and only runs of solve_dmft.")
     if labels is not None and (isinstance(labels, str) or len(labels) != len(runs)):
         raise ValueError(f"labels must be a list with one label for each of the {len(runs)} runs, not {labels!r}.")
     figure = figure or new_figure(SIZE)

@@ -86,6 +86,7 @@ def test_a_run_that_stops_leaves_its_valid_part(command, tmp_path, monkeypatch, 
     assert (tmp_path / "dmft.png").exists()
 
 
+@pytest.mark.slow
 def test_the_escape_time_fit_lands_below_the_threshold(command, tmp_path, capsys):
     code, rows = command("escape --p 3 --deltap 1 --m0 1e-10")
     result = theory.load(tmp_path / "escape.npz")

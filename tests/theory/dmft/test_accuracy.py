@@ -65,7 +65,7 @@ def test_any_mixture_and_signal_agree_with_a_uniform_grid(mixture, signal, tempe
 
 
 # An escape, a mirror state, a stiff paramagnet whose correlation lingers on a plateau, a warm glass.
-@pytest.mark.parametrize("seed", [7, 18, 22, 39])
+@pytest.mark.parametrize("seed", [7, 18, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (22, 39))])
 def test_a_tighter_run_agrees(seed):
     run, tighter = (solve_dmft(**random_run(seed), t_max=1e3, tol=tol) for tol in (1e-6, 1e-8))
     assert max(run.difference(tighter).values()) < 1e-5

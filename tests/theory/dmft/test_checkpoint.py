@@ -24,6 +24,7 @@ def cooling(t):
     return math.exp(-t / 3)
 
 
+@pytest.mark.slow
 def test_a_run_killed_again_and_again_equals_the_unbroken_one(python, tmp_path):
     path = tmp_path / "run.npz"
     for moment in 0, 10, 100:

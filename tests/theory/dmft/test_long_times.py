@@ -45,6 +45,7 @@ def test_the_effective_temperature_is_that_of_the_threshold_states(old_glass):
     assert theory.threshold_states(PURE).effective_temperature == pytest.approx(math.sqrt(3))
 
 
+@pytest.mark.slow
 def test_the_two_spin_closed_form_holds_at_a_hundred_million():
     run = solve_dmft(SpikedMatrixTensor.from_snr(3, snr=1, deltap=math.inf), t_max=1e8)
     early = np.geomspace(1e-2, 5e7, 100)
@@ -55,6 +56,7 @@ def test_the_two_spin_closed_form_holds_at_a_hundred_million():
 
 
 @pytest.mark.xdist_group("old glass")
+@pytest.mark.slow
 def test_self_similar_strips_keep_the_power_law_and_agree_with_adaptive_ones(old_glass):
     run = solve_dmft(PURE, t_max=1e7)
     np.testing.assert_allclose(run.t[-5:] / run.t[-6:-1], mesh.RATIO)
@@ -98,6 +100,7 @@ def test_the_overlap_grows_as_a_power_below_the_threshold():
         assert run.exponent(3e4) == pytest.approx(exponent, abs=5e-4)
 
 
+@pytest.mark.slow
 def test_the_line_of_slow_growth_is_where_the_exponent_changes_sign():
     line = theory.slow_growth(3, 1.0, t=350)
     assert line.snr == pytest.approx(1.35, abs=0.01)

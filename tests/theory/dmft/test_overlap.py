@@ -20,7 +20,8 @@ def integral_of_mu(run):
     ("temperature", "t_max", "depth"),
     [
         (lambda t: max(0.0, 12 - t / 4), 180, -110),
-        (lambda t: 9.0 if t < 5 or 40 < t < 50 else 0.5, 110, -40),  # the first fall is only just a deep one
+        # The first fall is only just a deep one.
+        pytest.param(lambda t: 9.0 if t < 5 or 40 < t < 50 else 0.5, 110, -40, marks=pytest.mark.slow),
     ],
     ids=["ramp", "two falls"],
 )

@@ -9,7 +9,11 @@ from theory.measure.fast_response import fast_response
 
 @pytest.mark.parametrize(
     ("p", "deltap", "temperature"),
-    [(3, 1, 0), (5, 0.2, 0), (3, 1, 1), (4, 0.2, 1), (5, 1, 0.5), (3, 0.3, 1.5), (4, 7.05, 0.906), (8, 1.76, 1)],
+    [(3, 1, 0), (3, 1, 1), (4, 7.05, 0.906)]
+    + [
+        pytest.param(*case, marks=pytest.mark.slow)
+        for case in [(5, 0.2, 0), (4, 0.2, 1), (5, 1, 0.5), (3, 0.3, 1.5), (8, 1.76, 1)]
+    ],
 )
 def test_the_measured_threshold_meets_the_analytic_line(p, deltap, temperature):
     measured = measure_threshold(p=p, deltap=deltap, temperature=temperature)
@@ -32,6 +36,7 @@ def test_the_error_of_chi_covers_a_glass_that_still_ages_like_the_two_spin_model
 
 
 @pytest.mark.parametrize("deltap", [1.8, 1.98])  # λχ touches 1 at λ = 1, below the threshold √(2/Δₚ)
+@pytest.mark.slow
 def test_it_declines_near_the_dynamical_temperature(deltap):
     with pytest.raises(SolverError, match="cannot be measured reliably"):
         measure_threshold(p=3, deltap=deltap, temperature=1.0)

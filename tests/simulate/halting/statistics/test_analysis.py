@@ -62,6 +62,7 @@ def test_unhalted_runs_are_counted_and_block_a_verdict():
     assert "unhalted" in repr(unstable)
 
 
+@pytest.mark.slow
 def test_the_moment_test_accepts_cg_in_the_scaling_region_and_rejects_it_at_m_equal_n():
     def verdict(M, **trials):
         return halting.moment_test(halting.cg(500, M, name, trials=n, seed=0) for name, n in trials.items()).verdict

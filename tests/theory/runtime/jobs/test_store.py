@@ -70,6 +70,7 @@ SEEDED = {
     halting.qr: ((10,), {}),
     halting.cg: ((10, 12), {}),
     halting.spin_glass: ((10,), {}),
+    halting.recovery: ((MODEL, theory.Optimizer(0.1)), {"N": 100}),
     halting.mnist: ((), {"data": "sample"}),
     halting.experiment: ((print, print), {"eps": 1, "key": "v1"}),
     halting.scan: ((halting.spin_glass,), {"N": 10, "step": [0.01], "eps": [1, 0.1, 0.01]}),
