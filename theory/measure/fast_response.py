@@ -50,8 +50,8 @@ class FastResponse(NamedTuple):
 
 def knee(run: Run, t: float, slope: float = 0.0) -> tuple[float, float]:
     """τ and σ where d ln σ/d ln τ last rises through ``slope`` before σ's first minimum; NaN if it does not."""
-    settled = settling_lag(run.run.optimizer) if isinstance(run, Stepped) else 0.0
-    log_lag = np.arange(math.log(max(run.history.micro, settled)), math.log(0.9 * t), 0.05)
+    first = max(run.history.micro, settling_lag(run.run.optimizer)) if isinstance(run, Stepped) else run.history.micro
+    log_lag = np.arange(math.log(first), math.log(0.9 * t), 0.05)
     sigma = np.exp(log_lag) * run.R(t, t - np.exp(log_lag))
     minima = np.flatnonzero((sigma[1:-1] < sigma[:-2]) & (sigma[1:-1] <= sigma[2:])) + 1
     if not minima.size or sigma[: minima[0] + 9].min() <= 0:
@@ -72,7 +72,7 @@ def fast_response(run: Run, rough: bool = False) -> FastResponse:
     """χ at the end of a run. A rough estimate suits a short run, and has no error bar."""
     end = float(run.t[-1])
     temperature = float(run.temperature_at(end))
-    if abs(run.C(end, end / 2)) < 10 * run.tol:
+    if abs(float(run.C(end, end / 2))) < 10 * run.tol:
         chi = float(run.chi(end, 0.0))
         return FastResponse(chi, 10 * run.tol, True, temperature * chi)
     if not rough and _is_aging(run):
