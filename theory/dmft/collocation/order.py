@@ -7,6 +7,7 @@ from typing import Self
 MIN_TOL, MAX_TOL = 1e-10, 1e-2
 MAX_NOISE = 1e-4
 LONG_SPAN = 5e6  # in shortest time scales; beyond this, aging needs strips that are scaled copies of each other
+LATTICE_SPAN = 1e6  # up to which those coarser settings were checked
 QUIET = 1e-10  # the errors of Newton's method and of merged cells that such strips can bear
 
 
@@ -50,6 +51,14 @@ def choose_order(tol: float, span: float, extra: int) -> Order:
         merge_tol=0.3 * min(tol, 10.0 ** (1 - level)),
         newton_tol=max(min(tol / 100, 1e-7 if span < LONG_SPAN else QUIET), 1e-12),
     )
+
+
+def lattice_order(tol: float, span: float) -> Order:
+    """No cell of a lattice is sheared, so aging has less noise to amplify, and coarser settings serve for longer."""
+    order = choose_order(tol, span / 2, 0)
+    if span > LATTICE_SPAN:
+        return order
+    return replace(order, merge_tol=0.3 * order.cell_tol, newton_tol=min(order.cell_tol / 10, 1e-7))
 
 
 def aging_noise(span: float, quiet: bool) -> float:

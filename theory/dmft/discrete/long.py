@@ -8,7 +8,7 @@ import numpy as np
 
 from theory.dmft.attempt import Problem
 from theory.dmft.checkpoint import Checkpoint
-from theory.dmft.collocation.order import choose_order
+from theory.dmft.collocation.order import lattice_order
 from theory.dmft.discrete.solution import LongSolution, at_each_step
 from theory.dmft.discrete.system import CONTROLS, DIAGONALS, OWN_AT_START, Recursion, StepProbes, Steps
 from theory.dmft.history import NO_OVERLAP, History, Motion
@@ -103,7 +103,7 @@ def _prepare(model: Model, optimizer: Optimizer, m0: float, steps: int, tol: flo
     paces = step / (1 - momentum + (optimizer.constraint == "plain") * step / shortest)
     pace = float(paces.max())
     micro = shortest / pace
-    order = choose_order(tol, paces.mean() * steps / shortest, 0)
+    order = lattice_order(tol, paces.mean() * steps / shortest)
 
     log_m0 = math.log(abs(m0)) if m0 else NO_OVERLAP if planted else None
     first = np.array([[np.sign(m0), *OWN_AT_START]] * 2)
