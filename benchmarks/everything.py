@@ -64,6 +64,15 @@ CALLS = {  # name: (n, code)
         "drawn(theory.plot_escape_times(theory.escape_times(4, 0.7, m0=0.1**n, snr=[3.3, 4, 5, 6])))",
     ),
     "solve_discrete, steps": (150, "theory.solve_discrete(model, opt, m0=0.3, steps=n)"),
+    "solve_discrete, on strips, steps": (10_000, "theory.solve_discrete(model, opt, m0=0.3, steps=n).C[-1, ::100]"),
+    "solve_dmft, mass and batches, t_max": (
+        100,
+        "theory.solve_dmft(model, m0=1e-4, mass=0.3, batch_fraction=0.5, persistence=2, t_max=n)",
+    ),
+    "measure_threshold, optimizer, deltap": (
+        1,
+        "theory.measure_threshold(4, 0.3 * n, optimizer=theory.Optimizer(0.05, temperature=0.2))",
+    ),
     "solve_discrete, schedules, steps": (
         150,
         "theory.solve_discrete(model, theory.Optimizer(lambda t: 0.007 * min(t + 1, 10), temperature=lambda t: 0.9**t), m0=0.3, steps=n)",
