@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from copy import copy
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simulate.spiked.instance import Instance
-from theory.optimizer import Batches, Optimizer
+from theory.optimizer import Batches, Optimizer, memberships
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit import lanes
 
@@ -52,7 +52,7 @@ class DenseSpace(Space):
             random -= self.dot(random, self.signal) * self.signal
         self.random = random / math.sqrt(self.dot(random, random))
         self.step, self.kick, self.known = -1, np.zeros(N), (np.empty(0), dict[int, FloatArray]())
-        self.seen, self.states = list(map(copy, instance.tensors)), list[NDArray[Any]]()
+        self.seen, self.members = list(map(copy, instance.tensors)), list[Iterator[NDArray[np.bool_]]]()
 
     def _full_forces(self, x: FloatArray) -> dict[int, FloatArray]:
         if x is not self.known[0]:
@@ -78,17 +78,8 @@ class DenseSpace(Space):
         return self.dot(departure, departure)
 
     def _draw_batch(self, t: int, batches: Batches) -> None:
-        """An entry's state is the part that it belongs to, or else whether it is in the batch."""
-        in_parts = batches.kind in ("cyclic", "reshuffled")
         for n, (full, seen) in enumerate(zip(self.instance.tensors, self.seen, strict=True)):
             if not t:
                 seen.c = lanes.table(len(full.c), full.c.dtype)
-                self.states.append(np.zeros(full.c.shape, np.uint16 if in_parts else bool))
-            if not in_parts:
-                # One uniform number decides both whether the entry is drawn anew and, if so, how.
-                anew = 1 - batches.keep if t and batches.kind == "persistent" else 1.0
-                u = self.rng.random(full.c.shape, np.float32)
-                self.states[n] = (u < anew * batches.fraction) | ((u >= anew) & self.states[n])
-            elif not t or (batches.kind == "reshuffled" and not t % batches.parts):
-                self.states[n] = self.rng.integers(batches.parts, size=full.c.shape, dtype=np.uint16)
-            np.multiply(full.c, self.states[n] == t % batches.parts if in_parts else self.states[n], out=seen.c)
+                self.members.append(memberships(batches, full.c.shape, self.rng))
+            np.multiply(full.c, next(self.members[n]), out=seen.c)
