@@ -38,6 +38,8 @@ class Curvatures(NamedTuple):
 
     across: float  # the largest eigenvalue in the directions orthogonal to y, with the multiplier
     along: float  # the curvature along y, with the multiplier; only the soft constraint lets a run feel it
+    # If the curvature has no bound, an unstable run drives it far up. This then gives the largest one at the start.
+    at_start: Callable[[], float] | None = None
 
 
 def spin_curvatures(model: Model, move: Move, m: float, persistence: float) -> Curvatures:
@@ -70,12 +72,27 @@ def moves(
             advice = f"a step below {move.step / 2:.2g}" + ", or more stiffness" * (optimizer.constraint == "soft")
             raise SolverError(f"The descent diverges at step {t} for {model}; try {advice}.")
         if check_step and watch.oscillates(t, move, x, previous):
-            raise SolverError(
-                f"The descent oscillates from step {t} for {model}; try a step below {watch.safe_step:.2g}, or "
-                "turn check_step off to study this edge."
-            )
+            step = safe_step(optimizer, t, watch.at_start()) if watch.at_start else watch.safe_step
+            raise too_long(f"The descent oscillates from step {t} for {model}", step)
         yield move
         x, previous = move.x, x
+
+
+def too_long(finding: str, step: float) -> SolverError:
+    return SolverError(f"{finding}; try a step below {step:.2g}, or turn check_step off to study this edge.")
+
+
+def edge(optimizer: Optimizer, t: int) -> float:
+    """The product of step and curvature above which a mode is unstable, at the momentum of step t."""
+    beta, gamma = optimizer.inertia(t)
+    return (2 + 2 * beta) / (1 + 2 * gamma)
+
+
+def safe_step(optimizer: Optimizer, t: int, curvature: float) -> float:
+    """One that is stable at this curvature, and at most half of step t, which has failed."""
+    curvature += 2 * optimizer.stiffness if optimizer.constraint == "soft" else 0.0
+    half = optimizer.step_at(t) / 2
+    return min(half, 0.9 * edge(optimizer, t) / curvature) if curvature > 0 else half
 
 
 # Two moves reverse each other if their cosine is below minus these. Lower values catch an instability sooner, and
@@ -160,6 +177,7 @@ class _Watch:
     complete: int = 0  # moves in a row that have reversed completely
     swings: list[float] = field(default_factory=list)  # the latest changes of ⟨x, x⟩, as long as they alternate
     safe_step: float = 0.0
+    at_start: Callable[[], float] | None = None
     modes: _Modes = field(default_factory=_Modes)
 
     def oscillates(self, t: int, move: Move, x: FloatArray, previous: FloatArray) -> bool:
@@ -211,4 +229,6 @@ class _Watch:
     def _stiffest(self, t: int, move: Move, m: float) -> float:
         optimizer = self.optimizer
         persistence = max(float(optimizer.batches.kernel(t, t - 1)), 1.0) if optimizer.batches else 1.0
-        return stiffest(optimizer, move, self.curvatures(move, m, persistence))
+        curvatures = self.curvatures(move, m, persistence)
+        self.at_start = curvatures.at_start
+        return stiffest(optimizer, move, curvatures)

@@ -183,6 +183,8 @@ def _trial(
     for t, (x, chi) in enumerate(run(plan, space, start)):
         energy, radial = _observed(space, x)
         rows.append((space.overlap(x), space.dot(x, x), energy, temperatures[t] + radial, chi))
+        if t and plan.check_step and isinstance(space, Inputs) and isinstance(plan.model, SingleIndex):
+            space.samples.check_thrown(plan.model, optimizer, space.predictions(x), energy - max(rows[0][2], 0))
         path += [x] * (t in kept)
     result = dict(zip(("m", "length", "energy", "mu", "chi"), np.transpose(rows), strict=True))
     result |= {"cosine": cosine_of(result["m"], result.pop("length")), "C": np.inner(path, path) / N}

@@ -29,7 +29,6 @@ from theory.single_index.samples import Samples, is_noisy, is_thermal
 from theory.step_check import moves
 
 SOBOL = 12  # the directions of each parity whose z_j are a Sobol sequence; later ones gain nothing from it
-OUTSIDE = 3e-3  # the share of the net force that may point out of the known directions
 LINEAR = 1e-6  # a smaller odd part is magnified to this size, at which neither rounding nor its square matters
 
 
@@ -79,7 +78,10 @@ class _Directions:
 
 
 class Population:
-    """The space in which the optimizer runs. A vector holds its odd coefficients, and then its even ones."""
+    """The space in which the optimizer runs. A vector holds its odd coefficients, and then its even ones.
+
+    ``outside`` is the share of the net force that may point out of the known directions.
+    """
 
     def __init__(
         self,
@@ -88,7 +90,7 @@ class Population:
         steps: int,
         pairs: int,
         rng: np.random.Generator,
-        outside: float = OUTSIDE,
+        outside: float,
     ) -> None:
         self.model, self.optimizer, self.steps, self.pairs, self.outside = model, optimizer, steps, pairs, outside
         self.loss, self.kicks = functions_of(model), steps * is_thermal(optimizer)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from theory.optimizer import Optimizer, checked_optimizer, cosine_of, schedules_of, tabulated, temperatures_of
 from theory.runtime import checks
@@ -21,7 +20,7 @@ from theory.runtime.jobs.workers import Workers
 from theory.runtime.seeds import checked_seed, trial_rng
 from theory.single_index.model import SingleIndex, functions_of
 from theory.single_index.population import Population
-from theory.single_index.samples import expected_directions, is_noisy
+from theory.single_index.samples import expected_directions, is_noisy, thrown
 
 SERIES = ("m", "cosine", "energy", "mu", "multiplier")
 POPULATIONS = 16  # at least, and half as many for few samples; fewer have less bias, and a less certain error
@@ -29,12 +28,15 @@ FEWEST, MOST = 1000, 2**30  # samples
 DEFAULT_RANGE = 2**16, 2**21
 WORK = 3e10  # samples × steps × (directions + 100) of a run at the defaults, which then takes some seconds
 SHRINK = 4  # as many populations again, this much smaller, measure the bias; still smaller ones leave its law 1/size
-# Errors that no scatter shows, as shares of the change since the start: from the directions that are left out, and,
-# over the number of pairs, from populations too small for that law.
-LEFT_OUT, TOO_SMALL = 1e-4, 0.2
+# The share of the net force that may point out of the known directions: at most the first, and the second over
+# √samples, so that its bias falls with the sampling error. That bias is linear, so the small populations leave out
+# SHRINK times as much, and measure it with their own.
+OUTSIDE = 3e-3, 0.4
+# Errors that no scatter shows, as shares of the change since the start: times that share, from the uneven pace at which
+# directions are taken up, and, over the number of pairs, from populations too small for the law 1/size.
+LEFT_OUT, TOO_SMALL = 0.3, 0.2
 DECAYS = 20.0  # the first of these is a delay, which costs an energy that decays to 0 only a share of what is left
 APART = 0.25  # the spread of the cosine beyond which populations no longer follow one path
-THROWN = 0.1  # the relative error beyond which a large rise of the energy belongs to a few samples
 HANDFUL = 16  # of the pairs in a batch, of those that straddle a jump of the slope, or of the directions open to noise
 SMALLEST_M0 = 1e-250  # leaves room for the overlap to decay before it underflows
 
@@ -92,7 +94,7 @@ class SampledSolution(Result):
     errors: Mapping[str, FloatArray]
 
     def error(self, name: str = "m") -> FloatArray:
-        """The standard error of an observable. It covers the sampling, and the bias of a finite population.
+        """The standard error of an observable. It covers the sampling, and the bias of a finite population and basis.
 
         Parameters
         ----------
@@ -167,7 +169,11 @@ def solve_sampled(
     at_once = require_memory(f"A population for samples = {samples} and steps = {steps}", size, "ask for fewer")
     require_memory(f"steps = {steps}", memory_needed(steps) + 32.0 * populations * steps * directions, "take fewer")
     settings = {"model": model, "optimizer": optimizer, "m0": m0, "steps": steps, "seed": seed}
-    kinds = {"pairs": pairs, "check_step": check_step}, {"pairs": pairs // SHRINK, "check_step": False}
+    outside = min(OUTSIDE[0], OUTSIDE[1] / math.sqrt(2 * pairs * populations))
+    kinds = (
+        {"pairs": pairs, "outside": outside, "check_step": check_step},
+        {"pairs": pairs // SHRINK, "outside": outside * SHRINK, "check_step": False},
+    )
     tasks = [settings | kinds[number % 2] | {"number": number} for number in range(2 * populations)]
     results = [outcome.unwrap() for outcome in workers.at_most(at_once).map(_population, tasks, label="Populations")]
     runs, small = results[0::2], results[1::2]
@@ -175,7 +181,7 @@ def solve_sampled(
     errors = {}
     with one_thread():
         for name in (*SERIES, "C"):
-            means[name], errors[name] = _estimate(name, runs, small, pairs)
+            means[name], errors[name] = _estimate(name, runs, small, pairs, outside)
     _check_agreement(model, runs, means, errors)
     return SampledSolution(
         model=model,
@@ -219,12 +225,9 @@ def _check_agreement(
     model: SingleIndex, runs: Populations, means: Mapping[str, FloatArray], errors: Mapping[str, FloatArray]
 ) -> None:
     """Beyond these limits the mean over populations says nothing about N = ∞."""
-    loss, line = functions_of(model), ndtri((np.arange(40) + 0.5) / 40)
-    h, z = np.meshgrid(line + 0.01, line)
-    typical = model.alpha * abs(loss.value(h, loss.label(z))).mean()  # of a random start
     rise = means["energy"] - max(means["energy"][0], 0)
-    if (thrown := (rise > typical) & (errors["energy"] > THROWN * rise)).any():
-        raise SolverError(f"The rarest samples diverge at step {thrown.argmax()} for {model}; try a shorter step.")
+    if (diverged := thrown(model, rise, errors["energy"])).any():
+        raise SolverError(f"The rarest samples diverge at step {diverged.argmax()} for {model}; try a shorter step.")
     if (apart := np.std([run["cosine"] for run in runs], axis=0) > APART).any():
         raise SolverError(
             f"Sampling noise decides the path from step {apart.argmax()} for {model}, as near an unstable state; try "
@@ -239,10 +242,11 @@ def _population(
     steps: int,
     check_step: bool,
     pairs: int,
+    outside: float,
     seed: int,
     number: int,
 ) -> dict[str, FloatArray]:
-    population, rows = Population(model, optimizer, steps, pairs, trial_rng(seed, number)), []
+    population, rows = Population(model, optimizer, steps, pairs, trial_rng(seed, number), outside), []
     path = np.empty((steps + 1, 2 * steps + 2))
     for t, (x, multiplier) in enumerate(population.descent(m0, check_step)):
         path[t], (h, _) = x, population.predictions(x)
@@ -258,14 +262,17 @@ def _population(
     }
 
 
-def _estimate(name: str, runs: Populations, small: Populations, pairs: int) -> tuple[FloatArray, FloatArray]:
+def _estimate(
+    name: str, runs: Populations, small: Populations, pairs: int, outside: float
+) -> tuple[FloatArray, FloatArray]:
     """The mean, and its error. The bias goes as 1/size, so the small populations have SHRINK times as much."""
     (mean, noise), (rough, rough_noise) = _mean(name, runs), _mean(name, small)
     gap, gap_noise = abs(rough - mean), np.hypot(noise, rough_noise)
     bias = np.sqrt(np.maximum(gap - gap_noise, 0)) * np.sqrt(gap + gap_noise) / (SHRINK - 1)
     change = abs(mean - mean.flat[0])
-    delayed = np.minimum(change, DECAYS * abs(mean)) if name == "energy" else change
-    unseen = LEFT_OUT * delayed + TOO_SMALL / pairs * change + RESOLUTION * abs(mean)
+    farthest = change if name == "C" else np.maximum.accumulate(change)  # a delay outlasts a return to the start
+    delayed = np.minimum(farthest, DECAYS * abs(mean)) if name == "energy" else farthest
+    unseen = LEFT_OUT * outside * delayed + TOO_SMALL / pairs * change + RESOLUTION * abs(mean)
     return mean, np.hypot(np.hypot(noise, bias), unseen)
 
 

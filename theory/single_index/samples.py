@@ -1,17 +1,21 @@
 """The loss H = Σ ℓ(h, y) of a set of samples, as a descent meets it. It knows nothing of how the h come about."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from theory.optimizer import Batches, Move, Optimizer, memberships
+from theory.runtime.basis import length_of
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
-from theory.single_index.model import Functions
-from theory.step_check import AT_REST, Curvatures
+from theory.single_index.model import Functions, SingleIndex, functions_of
+from theory.step_check import AT_REST, Curvatures, edge, safe_step, too_long
 
 STRETCH = 2**13  # samples that are evaluated together, so that the terms of a formula stay in the cache
+THROWN = 0.1  # the relative error beyond which a large rise of the energy belongs to a few samples
 
 
 class Samples:
@@ -26,6 +30,7 @@ class Samples:
         self.stretches = [np.s_[..., n : n + STRETCH] for n in range(0, labels.shape[-1], STRETCH)]
         self.known = np.empty(0), np.empty(0)  # the latest h, and its ℓ′
         self.visits: list[tuple[FloatArray, FloatArray, FloatArray]] = []  # y, h and ℓ′ of the last two steps
+        self.start, self.fraction = np.empty(0), batches.fraction if batches else 1.0  # the h of step 0
 
     def _slopes(self, h: FloatArray) -> FloatArray:
         if h is not self.known[0]:
@@ -49,6 +54,7 @@ class Samples:
         """r = w ℓ′(h), with the weights w of step t. Steps must come in order, and y is in units of the sphere."""
         slopes = self._slopes(h)
         if t != self.step:
+            self.start = self.start if self.visits else h
             if self.members and self.batches:
                 self.weights = next(self.members) / self.batches.fraction
             self.step, self.visits = t, [*self.visits[-1:], (y, h, slopes)]
@@ -61,11 +67,47 @@ class Samples:
             for part in self.stretches:
                 moved = self.weights[part] * (h[part] - h0[part]) if self.batches else h[part] - h0[part]
                 secant += float(np.vdot(moved, slopes[part] - slopes0[part]) / size) / self.N
-        return Curvatures(across=move.multiplier + secant, along=0.0)
+        return Curvatures(across=move.multiplier + secant, along=0.0, at_start=self.stiffest_at_start)
+
+    def stiffest_at_start(self) -> float:
+        """The upper edge of Σ w ℓ″ a aᵀ for a batch: the least u (1 + Σ w ℓ″/(u − w ℓ″)/N) above every w ℓ″."""
+        D = np.broadcast_to(self.loss.curvature(self.start, self.labels), self.start.shape) / self.fraction
+        if not (D := D[D > 0]).size:
+            return 0.0
+        above = D.max() * (1 + np.geomspace(1e-2, 1e2, 17))
+        return float(min(u * (1 + self.fraction * np.sum(D / (u - D)) / self.N) for u in above))
+
+    def check_thrown(self, model: SingleIndex, optimizer: Optimizer, h: FloatArray, rise: float) -> None:
+        """Stop a run whose energy, at the predictions h after its latest step, has risen by that of a few samples.
+
+        In a small run noise may do that too, so the worst sample must also be too stiff for the step.
+        """
+        if rise <= typical_energy(model):
+            return
+        losses, t = self.loss.value(h, self.labels), self.step
+        worst = [losses.argmax()]
+        stiffness = np.max(self.loss.curvature(h[worst], self.labels[worst])) / self.fraction
+        error = length_of(losses - losses.mean()) / self.N
+        if thrown(model, rise, error) and optimizer.step_at(t) * stiffness > edge(optimizer, t):
+            finding = f"The rarest samples diverge at step {t + 1} for {model}"
+            raise too_long(finding, safe_step(optimizer, t, self.stiffest_at_start()))
 
     def batch_noise(self) -> float:
         """⟨g, g⟩, where g is the force on the latest batch minus that on all the data, for independent inputs."""
         return float(np.sum(((self.weights - 1) * self.visits[-1][2]) ** 2)) / self.N
+
+
+@lru_cache(maxsize=16)
+def typical_energy(model: SingleIndex) -> float:
+    """The size of H/N at a random start."""
+    loss, line = functions_of(model), ndtri((np.arange(40) + 0.5) / 40)
+    h, z = np.meshgrid(line + 0.01, line)
+    return float(model.alpha * abs(loss.value(h, loss.label(z))).mean())
+
+
+def thrown(model: SingleIndex, rise: Any, error: Any) -> Any:
+    """Whether a rise of the energy is large, and by its sampling error belongs to a few samples."""
+    return (rise > typical_energy(model)) & (error > THROWN * rise)
 
 
 def is_thermal(optimizer: Optimizer) -> bool:

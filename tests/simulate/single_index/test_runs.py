@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from single_index_runs import square_loss
 import simulate
 import theory
 from simulate.cli.main import main
-from theory import Optimizer, PhaseRetrieval, SingleIndex
+from theory import Batches, Optimizer, PhaseRetrieval, SingleIndex, SolverError
 
 SQUARE = "(h - y)**2/2"
 
@@ -29,6 +30,26 @@ def test_a_long_lazy_run_follows_marchenko_and_pastur():
     run = simulate.descend(SingleIndex(1.5, loss=SQUARE), optimizer, N=20_000, m0=0.2, steps=200, seed=0)
     assert run.method == "lazy"
     np.testing.assert_allclose([run.m[0], run.energy[0]], square_loss(1.5, optimizer, 0.2, 200), atol=0.025)  # 3/√N
+
+
+@pytest.mark.parametrize("method", ["dense", "lazy"])
+@pytest.mark.parametrize(("step", "batches"), [(0.1, None), (0.03, Batches("reshuffled", fraction=0.25))])
+def test_thrown_samples_raise_and_name_a_step_that_works(step, batches, method):
+    def energy(step, **keywords):
+        settings = {"N": 500, "m0": 0.2, "steps": 15, "seed": 0, "method": method} | keywords
+        return simulate.descend(PhaseRetrieval(4, a0=1), Optimizer(step, batches=batches), **settings).energy[0]
+
+    assert energy(step, check_step=False).max() > 50
+    with pytest.raises(SolverError, match="rarest samples diverge") as error:
+        energy(step)
+    advice = float(re.search("below (.*?),", str(error.value))[1])
+    assert energy(advice).argmax() == 0
+    assert energy(10 * advice, check_step=False).max() > 50
+
+
+def test_a_small_run_that_only_heats_up_does_not_raise():
+    runs = simulate.descend(PhaseRetrieval(4, a0=1), Optimizer(0.002, temperature=30), N=5, m0=1, trials=10, seed=0)
+    assert runs.energy.max() > 10  # above a random start, with 20 samples
 
 
 def test_the_hessian_and_the_response_of_a_perfect_fit():

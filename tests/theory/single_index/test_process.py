@@ -38,6 +38,19 @@ def test_the_square_loss_follows_marchenko_and_pastur(alpha, m0, momentum, neste
     np.testing.assert_allclose([run.m, run.energy / alpha], [m, energy / alpha], atol=1e-4)
 
 
+def test_the_errors_cover_the_directions_that_are_left_out():
+    optimizer = Optimizer(0.1, momentum=0.9)  # it rings, so that a delay shows
+    run = solve(SingleIndex(0.8, loss="(h - y)**2/2"), optimizer, steps=100, samples=2**16)
+    for name, exact in zip(("m", "energy"), square_loss(0.8, optimizer, 0, 100), strict=True):
+        assert np.all(abs(getattr(run, name) - exact)[1:] < 2 * run.error(name)[1:])
+    assert run.error("m").max() < 2e-3
+
+
+def test_the_advice_on_the_step_follows_the_edge_of_marchenko_and_pastur():
+    with pytest.raises(SolverError, match=r"below 0\.2,"):  # 0.9 × 2/(1 + √α)²
+        solve(SingleIndex(4, loss="(h - y)**2/2"), Optimizer(1.0), steps=40)
+
+
 def test_a_tiny_step_feels_the_whole_force():
     run = solve(SingleIndex(3, loss="(h - y)**2/2"), Optimizer(1e-7), steps=30, samples=1024)
     energy = square_loss(3, Optimizer(1e-7), 0, 30)[1]
