@@ -91,8 +91,10 @@ def edge(optimizer: Optimizer, t: int) -> float:
 def safe_step(optimizer: Optimizer, t: int, curvature: float) -> float:
     """One that is stable at this curvature, and at most half of step t, which has failed."""
     curvature += 2 * optimizer.stiffness if optimizer.constraint == "soft" else 0.0
-    half = optimizer.step_at(t) / 2
-    return min(half, 0.9 * edge(optimizer, t) / curvature) if curvature > 0 else half
+    half, limit, (beta, _) = optimizer.step_at(t) / 2, edge(optimizer, t), optimizer.inertia(t)
+    if optimizer.batches or optimizer.noise_at(t):  # momentum sums up the noise, and so lowers the edge instead
+        limit *= (1 - beta) / (1 + beta)
+    return min(half, 0.9 * limit / curvature) if curvature > 0 else half
 
 
 # Two moves reverse each other if their cosine is below minus these. Lower values catch an instability sooner, and
