@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from phase_diagrams.diagram import Curve, Diagram, Point
 from phase_diagrams.optimizers import in_words
+from theory.measure.recovery.required import chance_sought
 from theory.plots.recovery import power_of_ten
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, GREEN, PURPLE, VERMILION
@@ -183,7 +184,8 @@ def _finite_sizes(diagram: Diagram, ax: Axes) -> list[Any]:
     for (heat, (colour, _)), (N, marker) in product(({0.0: (BLUE, "")} | _warm_styles(diagram)).items(), sizes):
         line = [x for x in points if (x.temperature, x.N) == (heat, N)]
         if any(x.snr > 0 for x in line):
-            label = f"$N = {power_of_ten(N)}$, $T = {heat:g}$: {line[0].probability:.0%} by $t = {line[0].t:g}$"
+            chance = chance_sought(diagram.p, line[0].deltap, line[0].probability or 0)
+            label = f"$N = {power_of_ten(N)}$, $T = {heat:g}$: {100 * chance:g}% by $t = {line[0].t:g}$"
             deltap, snr = np.transpose([(x.deltap, x.snr or np.nan) for x in line])
             drawn += ax.plot(deltap, snr, color=colour, lw=0.8, marker=marker, ms=4, zorder=3, label=label)
     return drawn

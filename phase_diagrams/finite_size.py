@@ -7,7 +7,7 @@ from phase_diagrams.diagram import Point
 from theory.runtime import checks
 from theory.runtime.jobs.workers import Workers
 lazy from theory.measure.recovery.law import checked_size
-lazy from theory.measure.recovery.required import checked_point, snr_at
+lazy from theory.measure.recovery.required import chance_sought, checked_point, snr_at
 
 TIME, PROBABILITY, LEVEL = 1e3, 0.5, 0.5
 
@@ -47,5 +47,6 @@ def _point(p: int, **at: Any) -> Point:
         snr = snr_at(p, **at, level=LEVEL, optimizer=None)
     except ValueError as reason:  # the arguments are good, so the law does not hold here
         return Point(line="recovery", **at, status="declined", note=str(reason))
-    note = f"|m| reaches {LEVEL:g} by t = {at['t']:g} with probability {at['probability']:g} at N = {at['N']:g}."
+    chance = chance_sought(p, at["deltap"], at["probability"])
+    note = f"|m| reaches {LEVEL:g} by t = {at['t']:g} with probability {chance:g} at N = {at['N']:g}."
     return Point(line="recovery", **at, snr=snr, note=note)

@@ -74,10 +74,13 @@ def run(arguments: Namespace) -> None:
 def _law(sample: HaltingTimes) -> Recovery | None:
     """The runs stand without their theory."""
     try:
-        return predicted_law(sample)
+        law = predicted_law(sample)
     except (ValueError, SolverError) as error:
         print(f"No predicted law for {sample.label}. {error}")
         return None
+    if law.note:
+        print(f"The predicted law for {sample.label} ends early. {law.note}")
+    return law
 
 
 def _measures(sample: HaltingTimes, law: Recovery | None) -> tuple[float, float, float]:

@@ -22,7 +22,10 @@ def predicted_law(sample: HaltingTimes) -> Recovery:
 
 
 def largest_gap(sample: HaltingTimes, law: Recovery) -> float:
-    """Between the share of all runs that have halted and the predicted chance, up to the last time of recovery."""
+    """Between the share of all runs that have halted and the predicted chance, up to the last time of recovery.
+
+    It is NaN if the law ends before that.
+    """
     times = np.sort(sample.times[~np.isnan(sample.times)])
     shares, chance = np.arange(times.size + 1) / sample.times.size, law.probability(times)
     return float(max((shares[1:] - chance).max(), (chance - shares[:-1]).max()))

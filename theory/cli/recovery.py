@@ -45,6 +45,9 @@ def run(arguments: Namespace) -> None:
         for law in laws
     ]
     print(table(header, summary))
+    for law in laws:
+        if law.note:
+            print(law.note)
     print("Wrote", ", ".join(map(str, outputs)))
 
 

@@ -121,7 +121,10 @@ def asymptotics(run: Any, *, t: float | None = None) -> Asymptotics:
     (-1.155, 0.7)
     """
     if not isinstance(run, Solution | DiscreteSolution | LongSolution):
-        raise ValueError(f"run must come from solve_dmft or solve_discrete, not be {checks.shown(run)}.")
+        raise ValueError(
+            "run must come from solve_dmft or solve_discrete, for a spin model (a single-index model is sampled, and "
+            f"has no limits to fit), not be {checks.shown(run)}."
+        )
     end = float(run.t[-1])
     t = end if t is None else min(checks.number("t", t, above=0, most=end * (1 + 1e-12)), end)
     curves = _of_flow(run, t) if isinstance(run, Solution) else _of_steps(run, t)

@@ -17,6 +17,8 @@ MARGIN = 2.0  # in t, on both sides of the times in which anything happens
 def plot_recovery(laws: Recovery | Sequence[Recovery], ax: Axes | None = None) -> Axes:
     """Draw the chance that |m| has reached the level against time. Its part with m < 0, if any, is dashed.
 
+    A law that is known only until some time ends there in a dot.
+
     Parameters
     ----------
     laws : Recovery or list of Recovery
@@ -49,12 +51,16 @@ def plot_recovery(laws: Recovery | Sequence[Recovery], ax: Axes | None = None) -
     spans = np.array([_span(law) for law in given])
     first, last = spans.min(), spans.max()
     for law, colour in zip(given, shades(len(given)), strict=True):
-        t = np.geomspace(min(first, law.t_max), min(last, law.t_max), POINTS)
+        t = np.geomspace(min(first, end := min(law.t_max, law.known_until)), min(last, end), POINTS)
         ax.plot(t, law.probability(t), color=colour, label=f"$N = {power_of_ten(law.N)}$")
+        if law.note:
+            ax.plot(end, law.probability(end), "o", color=colour, ms=4)
         if law.negative[-1] > NEGLIGIBLE:
             ax.plot(t, law.probability(t, sign=-1), color=colour, ls="--", lw=1)
     if any(law.negative[-1] > NEGLIGIBLE for law in given):
         ax.plot([], [], color="0.3", ls="--", lw=1, label="those with $m < 0$")
+    if any(law.note for law in given):
+        ax.plot([], [], "o", color="0.3", ms=4, label="the leading order ends")
     levels = {law.level for law in given}
     level = f"{levels.pop():g}" if len(levels) == 1 else "the level"
     ax.set(xscale="log", xlim=(first, last), ylim=(-0.02, 1.02), xlabel="time $t$")
@@ -72,4 +78,4 @@ def power_of_ten(N: float) -> str:
 def _span(law: Recovery) -> tuple[float, float]:
     """It runs to t_max unless all the runs are in by then."""
     early, late = law.quantile([NEGLIGIBLE / 2, 1 - NEGLIGIBLE / 2])
-    return min(early / MARGIN, law.t_max / 10), min(late * MARGIN, law.t_max)
+    return np.fmin(early / MARGIN, min(law.t_max, law.known_until) / 10), np.fmin(late * MARGIN, law.t_max)

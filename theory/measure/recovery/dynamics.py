@@ -70,9 +70,9 @@ class Flow:
         (x, w), widths = _gauss(order), np.diff(edges)[..., None]
         return edges[..., :-1, None] + widths * x, widths * w
 
-    def time_to(self, level: float, m0: float, end: float) -> float:
-        run = solve_dmft(self.model, temperature=self.temperature, m0=m0, t_max=end, stop_at_m=level, tol=ROUGH)
-        return run.time_to(level)
+    def times_to(self, levels: FloatArray, m0: float, end: float) -> list[float]:
+        run = solve_dmft(self.model, temperature=self.temperature, m0=m0, t_max=end, stop_at_m=max(levels), tol=ROUGH)
+        return [run.time_to(level) for level in levels]
 
 
 @dataclass(frozen=True)
@@ -135,14 +135,18 @@ class Steps:
         x, w = np.array([_lattice(int(width), order) for width in widths]).swapaxes(0, 1)
         return edges[..., :-1, None] + x[which], w[which]
 
-    def time_to(self, level: float, m0: float, end: float) -> float:
+    def times_to(self, levels: FloatArray, m0: float, end: float) -> list[float]:
         m = abs(solve_discrete(self.model, self.optimizer, m0=m0, steps=math.ceil(end), tol=ROUGH).cosine)
-        if not (n := int(np.argmax(m >= level))):
-            return 0.0 if m[0] >= level else math.inf
-        return float(n - (m[n] - level) / (m[n] - m[n - 1]))
+        return [_step_at(m, level) for level in levels]
 
 
 type Dynamics = Flow | Steps
+
+
+def _step_at(m: FloatArray, level: float) -> float:
+    if not (n := int(np.argmax(m >= level))):
+        return 0.0 if m[0] >= level else math.inf
+    return float(n - (m[n] - level) / (m[n] - m[n - 1]))
 
 
 def doublings(dynamics: Dynamics, span: float, ratio: float = 2.0) -> FloatArray:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +20,8 @@ lazy from theory.measure.recovery.dynamics import Dynamics, Flow, Steps
 lazy from theory.measure.recovery.grid import grid_of
 lazy from theory.measure.recovery.paths import Paths, paths_of
 lazy from theory.measure.recovery.spread import spread_at
-lazy from theory.measure.recovery.starts import chance_of
+lazy from theory.measure.recovery.starts import Chance, chance_of
+lazy from theory.measure.recovery.validity import Limit, limit_of
 
 LEAST_N, MOST_N = 1000, 1e30
 CLEAR = 10.0  # the level must be so many times the overlap N^(−1/2) of a start
@@ -45,12 +46,17 @@ class Recovery(Result):
     optimizer : Optimizer or None
         With the values of any schedule in place of its function.
     t : array
-        The times at which the law was computed.
+        The times at which the law was computed. They end at ``known_until``, if that comes first.
     positive, negative : array
         The chances that m has reached +level, and −level, by those times.
     mirror : float
         The share of runs that by t_max have left the equator for m < 0, by at least N^(−1/4) or the level. For odd p
-        they end in the mirror state, whose |m| is smaller than the signal's and may stay below the level.
+        they end in the mirror state, whose |m| is smaller than the signal's and may stay below the level. It is NaN
+        if the law ends before t_max.
+    known_until : float
+        The time after which the leading order in N fails, and the chance is NaN. It is infinite if the law is whole.
+    note : str
+        Why it fails then, and what would help.
 
     Examples
     --------
@@ -71,6 +77,8 @@ class Recovery(Result):
     positive: FloatArray
     negative: FloatArray
     mirror: float
+    known_until: float = math.inf
+    note: str = ""
 
     def spread(self, t: ArrayLike) -> FloatArray:
         """√N times the standard deviation of m, to first order in m.
@@ -117,14 +125,15 @@ class Recovery(Result):
         Returns
         -------
         float or array
-            Within about 0.01 of the leading order in N.
+            Within about 0.01 of the leading order in N. It is NaN after `known_until`.
 
         Raises
         ------
         ValueError
             For a time outside the law, or another sign.
         """
-        return np.asarray(self._curve(sign)(self._times(t))).clip(0, 1)[()]
+        t = self._times(t)
+        return np.where(t > self.known_until, np.nan, self._curve(sign)(t)).clip(0, 1)[()]
 
     def quantile(self, u: ArrayLike, *, sign: int | None = None) -> FloatArray:
         """The time by which a share of the runs has reached the level. It inverts `probability`.
@@ -139,7 +148,8 @@ class Recovery(Result):
         Returns
         -------
         float or array
-            Infinite if so many have not by t_max, and for u = 1.
+            Infinite if so many have not by t_max, and for u = 1. NaN if the law ends before they have, at
+            `known_until`.
 
         Raises
         ------
@@ -152,7 +162,8 @@ class Recovery(Result):
         for _ in range(52):
             middle = (early + late) / 2
             early, late = np.where(curve(middle) < u, (middle, late), (early, middle))
-        return np.select([u == 0, (u == 1) | (u > curve(self.t_max))], [0.0, np.inf], np.minimum(late, self.t_max))[()]
+        end, beyond = min(self.t_max, self.known_until), np.nan if self.known_until < self.t_max else np.inf
+        return np.select([u == 0, u == 1, u > curve(end)], [0.0, np.inf, beyond], np.minimum(late, end))[()]
 
     def _curve(self, sign: Any) -> Any:
         if sign is not None and (isinstance(sign, bool) or checks.number("sign", sign) not in (1, -1)):
@@ -172,6 +183,8 @@ class Recovery(Result):
         return {name: Variable(("t",), values) for name, values in series.items()}
 
     def __repr__(self) -> str:
+        if self.note:
+            return f"<Recovery of {self.model} at N = {self.N:g}. {self.note}>"
         return (
             f"<Recovery of {self.model} at N = {self.N:g}; by t = {self.t_max:g}, |m| reaches {self.level:g} with "
             f"probability {self.probability(self.t_max):.3f}, and {self.mirror:.3f} of the runs have gone to m < 0>"
@@ -214,6 +227,8 @@ def recovery(
     Returns
     -------
     Recovery
+        Its chance is NaN from the time at which the leading order fails: where recoveries go on after runs of size N
+        have stopped aging, at t ~ N^(2/3), or where the runs level off within a few N^(−1/2) of the level.
 
     Raises
     ------
@@ -236,7 +251,12 @@ def recovery(
     model, t_max = checked_model(model), checks.number("t_max", t_max, above=0)
     N, level = checked_size(N, level)
     temperature, optimizer = checked_dynamics(temperature, optimizer, t_max)
-    return law_of(model, N, level, t_max, temperature, optimizer, chance_of)
+    law, (until, note) = law_of(model, N, level, t_max, temperature, optimizer, chance_of)
+    if until >= t_max:
+        return law
+    t = np.append(law.t[law.t < until], until)
+    positive, negative = (law.probability(t, sign=sign) for sign in (1, -1))
+    return replace(law, t=t, positive=positive, negative=negative, mirror=math.nan, known_until=until, note=note)
 
 
 def law_of(
@@ -246,17 +266,18 @@ def law_of(
     t_max: float,
     temperature: float | None,
     optimizer: Optimizer | None,
-    chance: Callable[[Dynamics, FloatArray, Paths, float, int], FloatArray],
-) -> Recovery:
-    """``chance`` turns the paths into the chance of one sign."""
+    chance: Callable[[Dynamics, FloatArray, Paths, int, float, int], Chance],
+) -> tuple[Recovery, Limit]:
+    """The leading order up to t_max, and where it fails. ``chance`` turns the paths into the chance of one sign."""
     with one_thread():
         dynamics = _solved(model, temperature, optimizer, t_max, precise=False)
         grid = grid_of(dynamics, N, level)
         paths, ticks, t = paths_of(model, grid, N, level), grid.ticks, dynamics.time(grid.ticks)
         _check_leading_order(paths, N, level)
-        positive = chance(dynamics, ticks, paths, level, 1)
+        positive, blur = chance(dynamics, ticks, paths, N, level, 1)
         even = not any(k % 2 for k in model.P_terms)
-        negative = positive if even else chance(dynamics, ticks, paths, level, -1)
+        negative, other = (positive, blur) if even else chance(dynamics, ticks, paths, N, level, -1)
+        limit = limit_of(dynamics, ticks, positive + negative, abs(blur) + abs(other), N, level)
     if ticks[-1] < dynamics.end:
         if positive[-1] + negative[-1] < 1 - NEGLIGIBLE / 5:
             raise ValueError(
@@ -265,7 +286,7 @@ def law_of(
             )
         t, positive, negative = np.append(t, t_max), *(np.append(x, x[-1]) for x in (positive, negative))
     excess = max(positive[-1] + negative[-1], 1.0)
-    return Recovery(
+    law = Recovery(
         model=model,
         N=N,
         level=level,
@@ -277,6 +298,7 @@ def law_of(
         negative=negative / excess,
         mirror=max(paths.mirror, float(negative[-1] / excess)),
     )
+    return law, limit
 
 
 def checked_size(N: Any, level: Any) -> tuple[int, float]:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtri
 
-from theory.measure.recovery.law import NEGLIGIBLE, checked_dynamics, checked_size, law_of
+from theory.measure.recovery.law import NEGLIGIBLE, Recovery, checked_dynamics, checked_size, law_of
 from theory.measure.recovery.starts import chance_of, chance_of_paths
+from theory.measure.recovery.validity import Limit
 from theory.model import SpikedMatrixTensor, tensor_order
 from theory.optimizer import Optimizer, temperatures_of
 from theory.runtime import checks
@@ -24,6 +25,10 @@ STRIDE, STEADY, MOST_STRIDES = 1.18, 4, 14  # the ratio of successive snr; after
 FAINTEST = 1e-3  # of the first snr; below it the search tries no matrix at all
 PRECISION = 3e-4  # relative, of the snr, unless the chance is met first
 MET, ROUGHLY = 0.003, 0.15  # the chance is met to within the first, and a guess at ln z to within the second
+
+
+class Unknown(ValueError):
+    """The leading order in N fails before the time allowed is over."""
 
 
 def required_snr(
@@ -74,6 +79,7 @@ def required_snr(
     -------
     float or array
         0 where the tensor alone is enough. Where the line is re-entrant, it is the crossing met from a high 1/Δ₂.
+        NaN where the law at that 1/Δ₂ ends before t; see `Recovery.known_until`.
 
     Raises
     ------
@@ -98,7 +104,7 @@ def required_snr(
             f"deltap and N must broadcast, not have the shapes {noises.shape} and {sizes.shape}."
         ) from None
     tasks = [point | {"deltap": float(noise), "N": checked_size(size, level)[0]} for noise, size in pairs]
-    outcomes = Workers(n_jobs=n_jobs, store=store, progress=progress).map(snr_at, tasks, label="Required snr")
+    outcomes = Workers(n_jobs=n_jobs, store=store, progress=progress).map(_snr_or_nan, tasks, label="Required snr")
     return np.reshape([outcome.unwrap() for outcome in outcomes], pairs.shape)[()]
 
 
@@ -116,10 +122,22 @@ def checked_point(p: Any, t: Any, probability: Any, level: Any, temperature: Any
     }
 
 
+def chance_sought(p: int, deltap: float, probability: float) -> float:
+    """With a mirror state, 1/2 stands for the start of the range in which the chance stays at 1/2."""
+    return 0.5 - NEGLIGIBLE if p % 2 and deltap < math.inf and abs(probability - 0.5) < NEGLIGIBLE else probability
+
+
+def _snr_or_nan(**point: Any) -> float:
+    try:
+        return snr_at(**point)
+    except Unknown:
+        return math.nan
+
+
 def snr_at(p: int, deltap: float, N: int, t: float, probability: float, **settings: Any) -> float:
     """The paths alone give a guess from below, and the slope there. Few full laws are then needed."""
     mirrored = p % 2 and deltap < math.inf
-    wanted = 0.5 - NEGLIGIBLE if mirrored and abs(probability - 0.5) < NEGLIGIBLE else probability
+    wanted = chance_sought(p, deltap, probability)
     ceiling = 0.5 if mirrored and wanted < 0.5 else 1.0
 
     def rarity(chance: Any) -> float:
@@ -127,9 +145,13 @@ def snr_at(p: int, deltap: float, N: int, t: float, probability: float, **settin
         return math.log(-ndtri(min(max(chance / ceiling, 1e-9), 1 - 1e-9) / 2))
 
     @cache
+    def solved(chance: Any, snr: float) -> tuple[Recovery, Limit]:
+        return law_of(SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap), N, t_max=t, chance=chance, **settings)
+
+    @cache
     def surplus(chance: Any, snr: float) -> float:
         """In ln z."""
-        law = law_of(SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap), N, t_max=t, chance=chance, **settings)
+        law, _ = solved(chance, snr)  # on the way, the leading order need not hold
         if (early := float(law.quantile(wanted))) == math.inf:
             return rarity(wanted) - rarity(law.probability(t))
         # The chance saturates, but the time to spare does not.
@@ -139,12 +161,17 @@ def snr_at(p: int, deltap: float, N: int, t: float, probability: float, **settin
     heat = float(temperatures_of(optimizer, 0)[0]) if optimizer else settings["temperature"]
     first = max(heat, 1.0) + math.sqrt((p - 1) / deltap)  # the matrix outweighs the rest from about here on
     floor = FAINTEST * first * (deltap < math.inf)
-    rough, full = partial(surplus, chance_of_paths), partial(surplus, partial(chance_of, least=wanted / 2))
+    with_runs = partial(chance_of, least=wanted / 2)
+    rough, full = partial(surplus, chance_of_paths), partial(surplus, with_runs)
     guess = max(_crossing(rough, first, STRIDE, floor, ROUGHLY), floor)
     slope = (rough(1.01 * guess) - rough(guess)) / 0.01
     stride = math.exp(min(abs(full(guess)) / slope, math.log(STRIDE))) if slope > 0 else STRIDE
     met = min(abs(rarity(wanted - MET) - rarity(wanted)), ROUGHLY)
-    return _crossing(full, guess, max(stride, 1 + PRECISION), floor, met)
+    snr = _crossing(full, guess, max(stride, 1 + PRECISION), floor, met)
+    law, limit = solved(with_runs, snr)
+    if limit.t < (t if snr else law.quantile(wanted)):
+        raise Unknown(limit.note)
+    return snr
 
 
 def _crossing(surplus: Callable[[float], float], snr: float, stride: float, floor: float, met: float) -> float:

@@ -6,7 +6,8 @@ much. ρ varies slowly, so a few runs give it. A uniform start is a normal m₀,
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -26,6 +27,15 @@ SMALL = 0.4  # in standard deviations; an error of 3% in ρ moves the chance of 
 CLOSE = 1.25  # over this ratio of m₀ the trend of ρ holds for a start of any size
 SPARE = 1.3  # a run is first given so many times as long as it should need
 MOST_RUNS = 40
+# At finite N the runs scatter about the m of N = ∞. SCATTER (1 − m²)/√N is enough to catch the cases that we simulated.
+SCATTER = 2.6
+
+
+class Chance(NamedTuple):
+    """At each node."""
+
+    value: FloatArray
+    blur: FloatArray  # what the scatter of m would add to it
 
 
 @dataclass
@@ -36,8 +46,30 @@ class _Runs:
     width: FloatArray
     level: float
     sign: int
+    scatter: float
     reached: dict[float, float] = field(default_factory=dict)  # the tick, for each m₀
     failed: float = 0.0  # the largest m₀ that does not reach the level
+    nearby: dict[float, list[float]] = field(default_factory=dict)  # for each m₀, the ticks at the three `levels`
+
+    @property
+    def levels(self) -> FloatArray:
+        """Gauss's nodes for a normal scatter. The outer two have the weight 1/6."""
+        return self.level + math.sqrt(3) * self.scatter * np.array([-1.0, 0.0, 1.0])
+
+    def blur(self) -> FloatArray:
+        below, at, above = (self._at_level(n) for n in range(3))
+        return (below - 2 * at + above) / 6
+
+    def _at_level(self, n: int) -> FloatArray:
+        """The chance of one of the `levels`, from the runs that are there."""
+        other = replace(self, reached={}, failed=0.0)
+        for m0 in sorted(self.nearby, reverse=True):
+            if (tick := self.nearby[m0][n]) == math.inf:
+                other.failed = m0
+                break
+            if tick > max(other.reached.values(), default=-1):
+                other.reached[m0] = tick
+        return other.chance(other.start()) if other.reached else np.zeros(self.ticks.size)
 
     def start(self, *, trend: bool = True) -> FloatArray:
         """The least m₀ that reaches the level by each node."""
@@ -64,12 +96,13 @@ class _Runs:
         """Add a run, and return how far it moves the chance."""
         before, end = self.start(), float(self.ticks[-1])
         guess = self.ticks[np.argmax(before <= m0) or -1] + 5 * self.dynamics.shortest
-        tick = math.inf
         # A flow stops at the level, whatever its horizon; a short one only lets the solver use fewer nodes.
         horizons = SPARE * guess, 8 * guess if self.dynamics.grain else end, end
         for horizon in sorted({x if SPARE * x < end else end for x in horizons}):
-            if (tick := self.dynamics.time_to(self.level, self.sign * m0, horizon)) < math.inf:
+            self.nearby[m0] = self.dynamics.times_to(self.levels, self.sign * m0, horizon)
+            if self.nearby[m0][-1] < math.inf:
                 break
+        tick = self.nearby[m0][1]
         if any((m0 - other) * (tick - its) >= 0 for other, its in self.reached.items()):
             raise SolverError(
                 f"A larger start reaches |m| = {self.level:g} later than a smaller one, if at all, so the runs barely "
@@ -89,19 +122,19 @@ class _Runs:
 
 
 def chance_of(
-    dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: float, sign: int, least: float = RARE
-) -> FloatArray:
+    dynamics: Dynamics, ticks: FloatArray, paths: Paths, N: int, level: float, sign: int, least: float = RARE
+) -> Chance:
     """The chance that m has reached sign × level, at each node. Below ``least`` it may be rough."""
     if is_abrupt(dynamics.model):
-        return chance_of_paths(dynamics, ticks, paths, level, sign)
-    runs = _Runs(dynamics, ticks, paths.sides[sign], paths.width, level, sign)
+        return chance_of_paths(dynamics, ticks, paths, N, level, sign)
+    runs = _Runs(dynamics, ticks, paths.sides[sign], paths.width, level, sign, SCATTER * (1 - level**2) / math.sqrt(N))
     _explore(runs, least)
-    return runs.chance(runs.start()) if runs.reached else np.zeros(ticks.size)
+    return Chance(runs.chance(runs.start()) if runs.reached else np.zeros(ticks.size), runs.blur())
 
 
-def chance_of_paths(dynamics: Dynamics, ticks: FloatArray, paths: Paths, level: float, sign: int) -> FloatArray:
+def chance_of_paths(dynamics: Dynamics, ticks: FloatArray, paths: Paths, N: int, level: float, sign: int) -> Chance:
     """The same with ρ = 1, which takes no run."""
-    return paths.sides[sign].chance
+    return Chance(paths.sides[sign].chance, np.zeros(ticks.size))
 
 
 def _explore(runs: _Runs, least: float) -> None:

@@ -11,6 +11,11 @@ def chance(p, snr, deltap, t):
     return recovery(SpikedMatrixTensor.from_snr(p, snr=snr, deltap=deltap), t_max=t, **QUICK).probability(t)
 
 
+def test_a_point_at_which_the_law_has_ended_is_nan():
+    # A chance of 0.75 needs half of the mirror's runs, so the mirror state lies at the level.
+    assert math.isnan(required_snr(3, 1.0, N=10**4, t=45, probability=0.75, optimizer=Optimizer(0.15)))
+
+
 def test_the_required_snr_gives_the_chance_asked_for(tmp_path):
     snr = required_snr(4, [[2.0]], t=3, probability=0.7, store=tmp_path, **QUICK)
     assert snr.shape == (1, 1)
