@@ -12,10 +12,10 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from phase_diagrams.diagram import Curve, Diagram, Point
 from phase_diagrams.optimizers import in_words
-from theory.measure.recovery.required import chance_sought
 from theory.plots.recovery import power_of_ten
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.figures import BLUE, GREEN, PURPLE, VERMILION
+lazy from theory.measure.recovery.required import chance_sought
 
 SIZE = (8.6, 4.8)
 BOTTOM = 0.5

@@ -58,7 +58,7 @@ class _Runs:
 
     def blur(self) -> FloatArray:
         below, at, above = (self._at_level(n) for n in range(3))
-        return (below - 2 * at + above) / 6
+        return np.asarray((below - 2 * at + above) / 6)
 
     def _at_level(self, n: int) -> FloatArray:
         """The chance of one of the `levels`, from the runs that are there."""
