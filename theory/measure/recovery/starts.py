@@ -54,7 +54,7 @@ class _Runs:
     @property
     def levels(self) -> FloatArray:
         """Gauss's nodes for a normal scatter. The outer two have the weight 1/6."""
-        return self.level + math.sqrt(3) * self.scatter * np.array([-1.0, 0.0, 1.0])
+        return np.asarray(self.level + math.sqrt(3) * self.scatter * np.array([-1.0, 0.0, 1.0]))
 
     def blur(self) -> FloatArray:
         below, at, above = (self._at_level(n) for n in range(3))
