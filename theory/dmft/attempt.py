@@ -42,7 +42,7 @@ class Errors(NamedTuple):
     """Over their tolerances."""
 
     inner: float  # the tails in t, inside the zone
-    outer: float  # and from its sheared edge on
+    outer: float  # and from its last cell on; on a lattice, beyond it
     cells: FloatArray  # each cell's tail in t′
 
 

@@ -28,7 +28,7 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
         if sweep is None:
             sweep = Preconditioner(linear)
         forcing = _forcing(previous, strip.stiffness)
-        change, _ = gmres(sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
+        change = gmres(sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
         size = float(abs(change * weight).max())
         if not size < (np.inf if strip.is_exact else DIVERGED + abs(strip.z[-1] - strip.z_start)):
             return False

@@ -192,16 +192,14 @@ class Preconditioner:
         return x
 
 
-def gmres(
-    sweeps: Preconditioner, rhs: FloatArray, weight: FloatArray, relative: float, absolute: float
-) -> tuple[FloatArray, int]:
-    """Solve J x = rhs until the weighted, preconditioned residual meets either bound; also count the iterations."""
+def gmres(sweeps: Preconditioner, rhs: FloatArray, weight: FloatArray, relative: float, absolute: float) -> FloatArray:
+    """Solve J x = rhs until the weighted, preconditioned residual meets either bound."""
     zero = np.zeros_like(rhs)
     basis, hessenberg = np.empty((MAX_ITERATIONS + 1, rhs.size)), np.zeros((MAX_ITERATIONS + 1, MAX_ITERATIONS))
     first = weight * sweeps.relax(rhs, zero)
     size = float(np.linalg.norm(first))
     if not absolute < size < np.inf:
-        return first / weight, 0
+        return first / weight
     basis[0] = first / size
     null = np.ones(MAX_ITERATIONS + 1)  # the left null vector of the Hessenberg matrix; its length gives the residual
     for count in range(1, MAX_ITERATIONS + 1):
@@ -216,4 +214,4 @@ def gmres(
         if not residual > max(relative * size, absolute):
             break
     orthogonal, triangular = np.linalg.qr(hessenberg[: count + 1, :count])
-    return np.linalg.solve(triangular, size * orthogonal[0]) @ basis[:count] / weight, count
+    return np.asarray(np.linalg.solve(triangular, size * orthogonal[0]) @ basis[:count] / weight)
