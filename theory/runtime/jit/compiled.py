@@ -12,8 +12,11 @@ from typing import Any, cast
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from theory.runtime.jit.pipeline import KernelCompiler, Step, StepCompiler
+
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning, so that failures stay visible.
-_OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy", "nogil": True}
+_ARITHMETIC: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+_OPTIONS = _ARITHMETIC | {"nogil": True, "no_cfunc_wrapper": True}
 _CHECKSUM = hashlib.sha256().digest_size
 
 
@@ -22,7 +25,7 @@ def _digest(folder: Path) -> str:
     """A fingerprint of every file that a kernel in ``folder`` can inline: there, or in the packages above."""
     here, packages = Path(__file__), takewhile(lambda above: (above / "__init__.py").exists(), folder.parents)
     paths = sorted(path for place in (folder, *packages) for path in place.glob("*.py"))
-    sources = [path.read_bytes() for path in (*paths, here, here.with_name("lanes.py"))]
+    sources = [path.read_bytes() for path in (*paths, *sorted(here.parent.glob("*.py")))]
     return hashlib.sha256(b"".join(source for source in sources if b"compiled" in source)).hexdigest()[:12]
 
 
@@ -73,13 +76,15 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     of the neighbouring files in that name retires the cached code when a callee changes too.
     """
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable cache folder
         compiled._cache = _Cache(function)  # as cache=True does
     return cast(Function, compiled)
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a step of a kernel. It cannot be called from Python, and must neither allocate nor return an array."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+    """Compile a step of a kernel. It must neither allocate nor return an array."""
+    if numba.config.DISABLE_JIT:
+        return function
+    options = _OPTIONS | {"nopython": True, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, Step(function, targetoptions=options, pipeline_class=StepCompiler))

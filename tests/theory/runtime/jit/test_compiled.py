@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import theory
+from theory.runtime.jit.compiled import inlined
 from theory.runtime.jit.lanes import WIDTH, load, store, total
 
 CALLER = """
@@ -35,6 +36,19 @@ def test_compiled_lanes_do_what_their_python_bodies_say():
     compiled = plain.copy()
     assert numba.njit(mix)(compiled) == pytest.approx(mix(plain), rel=1e-13)
     np.testing.assert_allclose(compiled, plain, rtol=1e-13)
+
+
+def test_a_step_is_compiled_once_for_all_constants_and_python_can_call_it():
+    @inlined
+    def triangle(n):
+        result = 0
+        for k in range(n + 1):
+            result += k
+        return result
+
+    assert numba.njit(lambda n: triangle(3) + triangle(4) + triangle(n))(100) == 6 + 10 + 5050
+    assert len(triangle.overloads) == 1
+    assert triangle(100) == 5050
 
 
 def test_a_cached_kernel_does_not_outlive_a_change_to_its_callee(python, tmp_path):
