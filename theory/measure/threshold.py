@@ -25,6 +25,7 @@ from theory.runtime.io.result import Result
 from theory.runtime.jobs.workers import Workers
 
 ROUGH, FINE, LONG = 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's shortest time scale
+ROUGH_TOL, TOL = 1e-4, 1e-6  # either moves χ by a tenth of the error of its extrapolation in t, or less
 MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
 RETREAT, MAX_RETREATS = 0.25, 12  # in ln λ, from a start at which the step of an optimizer is too long
 SETTLED = 250.0  # settling lags of an optimizer in a rough run; the knee of its response then lies beyond one
@@ -103,7 +104,7 @@ class _Search:
 
     def points(self, length: float, *log_snrs: float) -> list[_Point]:
         models = [SpikedMatrixTensor.from_snr(self.p, snr=math.exp(x), deltap=self.deltap) for x in log_snrs]
-        tasks = [{"model": x, "tol": 1e-5 if length == ROUGH else 1e-6, **self.settings(x, length)} for x in models]
+        tasks = [{"model": x, "tol": ROUGH_TOL if length == ROUGH else TOL, **self.settings(x, length)} for x in models]
         outcomes = self.workers.map(solve_discrete if self.optimizer else solve_dmft, tasks, label="DMFT runs")
         runs: list[Any] = [outcome.unwrap() for outcome in outcomes]
         self.runs += runs
