@@ -156,14 +156,19 @@ class Request:
             raise ValueError(f"simulate needs p of at most {max(STEPS_AND_SIZE)}: longer runs would not fit in memory.")
         return cls(p, (float(ends[0]), float(ends[1])), warm, optimizers, dmft, points, time, simulate, budgets)
 
-    def diagram(self, workers: Workers) -> PhaseDiagram:
-        curves = [
-            self._curve(line, temperature)
-            for line in LINES
-            for temperature in (self.temperatures if line in THERMAL_LINES else [line_temperature(line, None)])
-        ]
+    def diagram(self, workers: Workers, prepare: Callable[[], None] = lambda: None) -> PhaseDiagram:
+        """While the workers measure, this process finds the other lines, and calls ``prepare``."""
+        curve_of, curves = cache(self._curve), list[Curve]()
+
+        def meanwhile() -> None:
+            for line in LINES:
+                temperatures = self.temperatures if line in THERMAL_LINES else [line_temperature(line, None)]
+                curves.extend(curve_of(line, temperature) for temperature in temperatures)
+            prepare()
+
         # The slower points come first, so that the workers finish together.
-        continuous = [curve for curve in reversed(curves) if curve.line in ("gradient_flow", "langevin")]
+        flow = curve_of("gradient_flow", 0.0)
+        continuous = [*(curve_of("langevin", temperature) for temperature in self.temperatures[::-1]), flow]
         slow = [replace(curve, line="slow_growth") for curve in continuous if self.slow_growth]
         discrete = self._optimizer_curves(workers) if self.optimizers else []
         places: list[dict[str, Any]] = [
@@ -172,13 +177,12 @@ class Request:
             for deltap in self._places(curve)
         ]
         tasks = [at | {"p": self.p, "t": self.slow_growth if at["line"] == "slow_growth" else None} for at in places]
-        outcomes = workers.map(_measure, tasks, label="Thresholds")
+        outcomes = workers.map(_measure, tasks, label="Thresholds", meanwhile=meanwhile)
         points = [
             outcome.value or Point(**at, status="failed", note=outcome.failure)
             for at, outcome in zip(places, outcomes, strict=True)
         ]
         starts = [(curve.temperature or 0.0, deltap) for curve in continuous[::-1] for deltap in self._places(curve)]
-        flow = next(curve for curve in curves if curve.line == "gradient_flow")
         return PhaseDiagram(
             p=self.p,
             deltap=self.deltap,

@@ -12,7 +12,7 @@ lazy from phase_diagrams.calculation import Request
 lazy from phase_diagrams.drawing import SIZE
 lazy from phase_diagrams.finite_size import checked_budgets
 lazy from theory.runtime.io.figures import bare_figure
-lazy from theory.runtime.io.output import Outputs
+lazy from theory.runtime.io.output import Outputs, warm_up
 lazy from theory.runtime.jobs.workers import Workers
 
 EXAMPLES = """examples:
@@ -73,7 +73,7 @@ def _draw(arguments: Namespace) -> None:
     )
     outputs = Outputs.checked(arguments.out, f"phase_diagram_p{request.p}")
     workers = Workers(n_jobs=arguments.jobs, store=arguments.store, progress=True)
-    diagram = request.diagram(workers)
+    diagram = request.diagram(workers, prepare=warm_up)
     with files.together():
         diagram.to_csv(outputs.csv)
         figure = bare_figure(SIZE)

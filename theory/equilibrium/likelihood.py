@@ -9,7 +9,7 @@ import math
 from functools import cache
 
 import numpy as np
-from scipy.optimize import brentq
+lazy from scipy.optimize import brentq
 
 from theory.equilibrium.noise import Noise
 from theory.equilibrium.parisi import Parisi, Problem, step, thermodynamics

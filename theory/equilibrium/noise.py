@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.integrate import quad
+lazy from scipy.integrate import quad
 
 SERIES_BELOW = 0.3  # a power that changes by less than this share is differenced by its binomial series
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from scipy.optimize import minimize_scalar
 lazy import mpmath
+lazy from scipy.optimize import minimize_scalar
 
 from theory.landscape.kac_rice import FLOATS, Arithmetic, latitude, minima
 from theory.landscape.stability import gradient_flow

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
+lazy from scipy.optimize import brentq, minimize_scalar
 
 from theory.runtime.checks import FloatArray
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import PchipInterpolator
+lazy from scipy.interpolate import PchipInterpolator
 
 from theory.model import Model, checked_model
 from theory.optimizer import Optimizer, checked_optimizer, tabulated

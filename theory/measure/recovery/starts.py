@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
+lazy from scipy.interpolate import PchipInterpolator
 
 from theory.measure.recovery.dynamics import Dynamics
 from theory.measure.recovery.grid import is_abrupt

@@ -1,6 +1,8 @@
 """What every command shares: its flags, its one-line errors and its exit codes. Importing this loads no NumPy."""
 
 import argparse
+import atexit
+import gc
 import io
 import re
 import signal
@@ -31,6 +33,7 @@ class Parser(argparse.ArgumentParser):
         Flags may set the default ``within``: a function of the arguments that gives a context for the command.
         """
         arguments = self.parse_args(argv)
+        atexit.register(gc.freeze)  # Python would search all that was imported for garbage, several times, as it exits
         if isinstance(sys.stdout, io.TextIOWrapper):  # what it cannot encode, such as a file's name, is escaped
             sys.stdout.reconfigure(errors="backslashreplace")
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as SLURM sends it at the time limit

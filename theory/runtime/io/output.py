@@ -5,9 +5,18 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 lazy from matplotlib import rc_context
+lazy from matplotlib.backend_bases import get_registered_canvas_class
 lazy from matplotlib.figure import Figure
 
 from theory.runtime.io import files
+
+
+def warm_up() -> None:
+    """Load Matplotlib, its fonts, and its readers of formulas and writers of files: half the cost of a first figure."""
+    figure = Figure()
+    figure.text(0, 0, "$x$")
+    figure.draw_without_rendering()
+    get_registered_canvas_class("pdf")
 
 
 class Outputs(NamedTuple):

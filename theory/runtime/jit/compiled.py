@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from theory.runtime.jit.pipeline import KernelCompiler, Step, StepCompiler
 
@@ -67,6 +68,11 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it can compile, but machine code needs only its memory management."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:

@@ -1,5 +1,7 @@
 """Worker processes: what can be sent to them, and those of this machine, which end with their parent."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import random
@@ -50,8 +52,10 @@ def _declared(package: str, name: str) -> Any:
     return variables[name]
 
 
-def in_processes[Value](calls: Iterable[Callable[[], Value]], count: int, cores: int) -> Iterator[Value]:
-    """The calls' values, in any order."""
+def in_processes[Value](
+    calls: Iterable[Callable[[], Value]], count: int, cores: int, meanwhile: Callable[[], None]
+) -> Iterator[Value]:
+    """The calls' values, in any order. This process calls ``meanwhile`` as soon as the workers are under way."""
     size = min(cores, max(count, joblib.cpu_count()))  # joblib starts them all, and starts anew if the size changes
     pool = joblib.Parallel(size, return_as="generator_unordered", initializer=_start, initargs=(os.getpid(),))
     with warnings.catch_warnings(), ExitStack() as stack:
@@ -59,6 +63,7 @@ def in_processes[Value](calls: Iterable[Callable[[], Value]], count: int, cores:
         try:
             with _ctrl_c_held():
                 results = stack.enter_context(closing(pool(joblib.delayed(call)() for call in calls)))
+            meanwhile()
             yield from results
         except BrokenExecutor as error:
             raise SolverError("A worker process died or could not load its task; try fewer jobs, or 1.") from error
@@ -67,6 +72,7 @@ def in_processes[Value](calls: Iterable[Callable[[], Value]], count: int, cores:
 def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it here too; the parent stops us, and speaks for us
     threadpool_limits(1)  # for good, which spares each task the setting
+    atexit.register(gc.freeze)  # or the parent would wait at its exit while we collect garbage
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 

@@ -67,11 +67,17 @@ class Workers:
         return replace(self, n_jobs=min(self.cores, processes))
 
     def map[Value](
-        self, function: Callable[..., Value], tasks: Sequence[Mapping[str, Any]], *, label: str
+        self,
+        function: Callable[..., Value],
+        tasks: Sequence[Mapping[str, Any]],
+        *,
+        label: str,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> list[Outcome[Value]]:
         """``function(**task)`` for each task, in order. A task that raises SolverError keeps its place.
 
         A value in the store is used again only for the same label, task and release. Failures are not stored.
+        ``meanwhile`` is called once, in this process: while the workers start, or else before the first task.
         """
         outcomes: dict[int, Outcome[Value]] = {}
         paths = [] if self.store is None else [Path(self.store, _name(label, task)) for task in tasks]
@@ -80,7 +86,7 @@ class Workers:
                 outcomes[n] = Outcome(archive.load(path))
         left = [n for n in range(len(tasks)) if n not in outcomes]
         calls = (partial(_attempt, __version__, n, function, tasks[n]) for n in left)
-        with reporting(label, self.progress) as report, closing(self._run(calls, len(left))) as finished:
+        with reporting(label, self.progress) as report, closing(self._run(calls, len(left), meanwhile)) as finished:
             for n, outcome in finished:
                 outcomes[n] = outcome
                 if paths and not outcome.failure:
@@ -88,14 +94,17 @@ class Workers:
                 report(len(outcomes) / len(tasks), f"{len(outcomes)} of {len(tasks)}")
         return [outcomes[n] for n in range(len(tasks))]
 
-    def _run[Value](self, calls: Iterator[Callable[[], Value]], count: int) -> Generator[Value]:
+    def _run[Value](
+        self, calls: Iterator[Callable[[], Value]], count: int, meanwhile: Callable[[], None]
+    ) -> Generator[Value]:
         """In any order."""
-        if self.remote or min(self.cores, count) > 1:
+        if min(self.cores, count) > 1:
             with portable():
-                yield from in_batches(calls) if self.remote else in_processes(calls, count, self.cores)
-        else:
-            with one_thread():
-                yield from (call() for call in calls)
+                yield from in_processes(calls, count, self.cores, meanwhile)
+            return
+        meanwhile()
+        with portable() if self.remote else one_thread():
+            yield from in_batches(calls) if self.remote else (call() for call in calls)
 
 
 def checked_key(key: Any, store: files.PathLike | None) -> str | None:

@@ -27,6 +27,7 @@ import theory
 from simulate.cli.main import main
 from theory.runtime.io import archive
 from theory.runtime.jobs import cluster as cluster_module
+from theory.runtime.jobs.workers import Workers
 
 COMMAND = ["cg", "--N", "300", "--M", "300", "--ensemble", "LOE", "--trials", "300"]  # round-off sets these times
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
@@ -254,3 +255,10 @@ def test_all_cores_means_those_of_the_allocation(python):
     script = "import os, theory; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
     script += "print(set(theory.sweep(lambda n: os.getpid(), {'n': range(4)}, n_jobs=-1).values) == {os.getpid()})"
     assert python("-c", script).stdout == "True\n"
+
+
+@pytest.mark.parametrize(("n_jobs", "count"), [(1, 3), (2, 3), (2, 0)])
+def test_the_parent_does_its_own_work_once(n_jobs, count):
+    done, tasks = [], [{"base": n, "exp": 2} for n in range(count)]
+    outcomes = Workers(n_jobs=n_jobs).map(pow, tasks, label="Squares", meanwhile=lambda: done.append(os.getpid()))
+    assert ([outcome.value for outcome in outcomes], done) == ([0, 1, 4][:count], [os.getpid()])
