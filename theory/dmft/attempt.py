@@ -9,6 +9,7 @@ import numpy as np
 
 from theory.dmft import overlap
 from theory.dmft.collocation import mesh, predictor
+from theory.dmft.collocation.memory import Store
 from theory.dmft.collocation.newton import iteration
 from theory.dmft.collocation.newton.clock import POWERS
 from theory.dmft.collocation.newton.jacobian import Linearisation
@@ -22,7 +23,6 @@ from theory.dmft.system import Dynamics, ScaledResponse
 from theory.model import Model
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
-from theory.runtime.jit.pool import Pool
 
 MAX_ROUNDS = 6  # between C and the scaled response, which hardly act on each other
 SCALAR_SHARE = 0.3  # of its unit, against which the tail of μ or of the energy is measured
@@ -35,7 +35,7 @@ class Problem:
     sign: float  # of m; 0 for none, or for an infinitesimal one
     energy_unit: float
     system: Callable[..., Any]  # a `second_order.Signed`, for a run with a `Motion`
-    pools: tuple[Pool, Pool] = field(default_factory=lambda: (Pool(), Pool()))  # so one Attempt at a time
+    stores: tuple[Store, Store] = field(default_factory=lambda: (Store(), Store()))  # so one Attempt at a time
 
 
 class Errors(NamedTuple):
@@ -54,10 +54,12 @@ class Attempt:
         z, controls = overlap.predicted(past, (end - past.end) * nodes), protocol.within(past.end, end, nodes)
         history = past.extended(past.plane, z=z, mu=0 * z, energy=0 * z, controls=controls, noise=noise)
         self.strips = [
-            Strip(one, cells, end, history.z, past.z_end, past.forgotten, pool)
-            for one, pool in zip(past.pasts, problem.pools, strict=False)
+            Strip(one, cells, end, history.z, past.z_end, past.forgotten, store)
+            for one, store in zip(past.pasts, problem.stores, strict=False)
         ]
         self.problem, self.strip, self.in_fall = problem, self.strips[0], past.scaled_R is not None
+        if not self.in_fall:
+            problem.stores[1].forget()  # the next fall has another scaled response
         scaled_R = self.strips[1].plane.F[CAUSAL] if self.in_fall else None
         self.history = replace(history, plane=self.strip.plane, scaled_R=scaled_R)
         sign, moves_z = problem.sign if past.has_overlap else 0.0, past.has_overlap and not self.in_fall
@@ -126,12 +128,12 @@ class SecondOrderAttempt(Attempt):
         series = np.repeat(np.insert(motion.last, POWERS - 1, 0.0, axis=0)[..., None], nodes.size + 1, axis=2)
         series[:, 0] *= math.exp(past.z_end - z_start) * past.has_overlap
         a = np.append(motion.a, series[:1, 0, 1:], axis=0)
-        self.strip = strip = Strip(past.pasts[0], cells, end, a, series[0, 0, 0], 0, problem.pools[0])
+        self.strip = strip = Strip(past.pasts[0], cells, end, a, series[0, 0, 0], 0, problem.stores[0])
         self.problem, self.strips, self.in_fall = problem, [strip], False
         self.history = past.extended(strip.plane, z=z, mu=0 * z, energy=0 * z, controls=controls, noise=noise)
 
         powers = np.zeros((POWERS, 2, nodes.size + 1, strip.F.shape[2]))
-        powers[0, :, 0], powers[0, :, 1:] = predictor.predict(past.past_of(0), cells, strip.rows.dt, strip.at)
+        powers[0, :, 0], powers[0, :, 1:] = predictor.predict(past.past_of(0), cells, strip.dt, strip.at)
         powers[1, :, 0] = predictor.first_row(past.past_of(1), cells)
         self.dynamics = problem.system(
             problem.model, protocol, strip, self.history, sign=problem.sign * past.has_overlap

@@ -41,7 +41,7 @@ def assert_linearised(strip, system):
         values.append((linear.update(), strip.multiplier.copy()))
     change, d_multiplier = ((up - down) / (2 * h) for up, down in zip(*values[:2], strict=True))
     x = gmres(Preconditioner(linear), change, np.ones(change.size), 1e-12, 0.0)
-    direction = np.concatenate([dF.swapaxes(0, 1).ravel(), d_multiplier, dz])
+    direction = np.concatenate([dF.ravel(), d_multiplier, dz])
     np.testing.assert_allclose(x, direction, atol=1e-6)  # central differences at this step are good to 1e-8
     assert nodes > strip.zone  # the strip has cells of every kind
 

@@ -18,7 +18,7 @@ from theory.dmft.collocation.radau import Radau, basis, lagrange, through, whole
 from theory.dmft.collocation.sums import GAUSS, POINTS, quadrature
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
-from theory.runtime.jit.lanes import WIDTH, Lanes, load, total
+from theory.runtime.jit.lanes import WIDTH, Lanes, at, load, read, total, write
 
 CELL = np.dtype(
     [
@@ -154,16 +154,25 @@ def strip_at(plane: Plane, t: float) -> int:
 
 
 @inlined
+def past_cell_at(plane: Plane, low: int, high: int, past: float) -> int:
+    """Among the cells from ``low`` to ``high``, which are fixed in t′."""
+    while low < high:
+        middle = (low + high) // 2
+        if past >= plane.cells[middle + 1].past:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@inlined
 def cell_at(plane: Plane, strip: int, dt: float, lag: float, past: float) -> int:
-    last = plane.first[strip + 1] - 1
-    for cell in range(plane.first[strip], last):
-        beyond = plane.cells[cell + 1]
-        if beyond.speed == FIXED_PAST:
-            if past >= beyond.past:
-                return cell
-        elif lag <= beyond.lag + beyond.speed * dt:
-            return cell
-    return int(last)
+    cell, last = plane.first[strip], plane.first[strip + 1] - 1
+    while cell < last and plane.cells[cell + 1].speed < FIXED_PAST:
+        if lag <= plane.cells[cell + 1].lag + plane.cells[cell + 1].speed * dt:
+            return int(cell)
+        cell += 1
+    return past_cell_at(plane, cell, last, past)
 
 
 @inlined
@@ -192,28 +201,34 @@ def time_basis(plane: Plane, strip: int, dt: Lanes, out: FloatArray) -> None:
 @inlined
 def cell_values(plane: Plane, cell: int, in_time: FloatArray, in_cell: FloatArray) -> tuple[Lanes, Lanes]:
     """S and G in a cell, given both bases."""
-    per_cell = plane.in_cell.nodes.size
+    per_cell, times = in_cell.shape[0], in_time.shape[0]
     S = G = zero = filled(0.0)
-    for time in range(plane.in_time.nodes.size):
-        row_S = row_G = zero
-        nodes_S, nodes_G = plane.F[SYMMETRIC, time, cell * per_cell :], plane.F[CAUSAL, time, cell * per_cell :]
+    for time in range(0, times, 2):  # two at once keep the processor busy
+        later, first = time + 1 if time + 1 < times else time, cell * per_cell
+        S_now, G_now = at(plane.F, SYMMETRIC, time, first), at(plane.F, CAUSAL, time, first)
+        S_later, G_later = at(plane.F, SYMMETRIC, later, first), at(plane.F, CAUSAL, later, first)
+        row_S = row_G = next_S = next_G = zero
         for node in range(per_cell):
-            row_S = row_S + load(in_cell, node) * nodes_S[node]
-            row_G = row_G + load(in_cell, node) * nodes_G[node]
-        S, G = S + load(in_time, time) * row_S, G + load(in_time, time) * row_G
+            weight = load(in_cell, node)
+            row_S, row_G = row_S + weight * S_now[node], row_G + weight * G_now[node]
+            next_S, next_G = next_S + weight * S_later[node], next_G + weight * G_later[node]
+        now, then = load(in_time, time), load(in_time, later) * (later - time)
+        S, G = S + now * row_S + then * next_S, G + now * row_G + then * next_G
     return S, G
 
 
 @inlined
-def cut_row(plane: Plane, strip: int, dt: float, cuts: FloatArray) -> int:
-    """Cut a row into pieces from t′ = 0 to the diagonal, and count them. Piece n runs from cuts[n] to cuts[n + 1].
+def cut_row(plane: Plane, strip: int, dt: float, inner: int, outer: int, cuts: FloatArray) -> int:
+    """Cut a row's cells from ``inner`` up to ``outer`` into pieces, by rising t′, and count them. Piece n runs from
+    cuts[n] to cuts[n + 1]. If the row has a cell ``outer``, it must be fixed in t′.
 
     Where the cells of a lattice overlap, those fixed in t′ serve. All integrals over a row must read it alike,
     since they nearly cancel.
     """
-    cuts[0, LAG], cuts[0, PAST] = plane.t[strip] + dt, 0.0
-    count = 0
-    for cell in range(plane.first[strip + 1] - 1, plane.first[strip] - 1, -1):
+    count, cuts[0, LAG], cuts[0, PAST] = 0, plane.t[strip] + dt, 0.0
+    if outer < plane.first[strip + 1]:
+        cuts[0, LAG], cuts[0, PAST] = plane.cells[outer].lag + dt, plane.cells[outer].past
+    for cell in range(outer - 1, inner - 1, -1):
         for piece in range(plane.cells[cell].pieces - 1, -1, -1):
             lag, past, speed = edge(plane, cell, piece)
             lag, past = lag + speed * dt, past + (1 - speed) * dt
@@ -231,16 +246,23 @@ def table_of_cuts(plane: Plane) -> FloatArray:
 
 @kernel
 def evaluate(plane: Plane, t: FloatArray, lag: FloatArray, past: FloatArray, out: FloatArray) -> None:
-    """out[field, point] becomes the fields at the given points."""
+    """out[field, point] becomes the fields at the given points. Neighbours in one cell share the lanes."""
     in_time, in_cell = np.empty((plane.in_time.nodes.size, WIDTH)), np.empty((plane.in_cell.nodes.size, WIDTH))
-    for point in range(t.size):
-        strip = strip_at(plane, t[point])
-        dt = t[point] - plane.t[strip]
-        cell = cell_at(plane, strip, dt, lag[point], past[point])
-        time_basis(plane, strip, filled(dt), in_time)
-        cell_basis(plane, cell, filled(lag[point]), filled(past[point]), filled(dt), in_cell)
-        S, G = cell_values(plane, cell, in_time, in_cell)
-        out[SYMMETRIC, point], out[CAUSAL, point] = total(S) / WIDTH, total(G) / WIDTH
+    first = strip = cell = 0
+    for point in range(t.size + 1):
+        next_strip = next_cell = -1
+        if point < t.size:
+            next_strip = strip_at(plane, t[point])
+            next_cell = cell_at(plane, next_strip, t[point] - plane.t[next_strip], lag[point], past[point])
+        if point > first and (next_cell != cell or point == first + WIDTH):
+            dt = read(at(t, 0), first, point) - plane.t[strip]
+            time_basis(plane, strip, dt, in_time)
+            cell_basis(plane, cell, read(at(lag, 0), first, point), read(at(past, 0), first, point), dt, in_cell)
+            S, G = cell_values(plane, cell, in_time, in_cell)
+            write(at(out, SYMMETRIC, 0), first, point, S)
+            write(at(out, CAUSAL, 0), first, point, G)
+            first = point
+        strip, cell = next_strip, next_cell
 
 
 @kernel
@@ -252,7 +274,7 @@ def integrate_causal(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatAr
         dt = t[point] - plane.t[strip]
         time_basis(plane, strip, filled(dt), in_time)
         out[point] = 0.0
-        for piece in range(cut_row(plane, strip, dt, cuts)):
+        for piece in range(cut_row(plane, strip, dt, plane.first[strip], plane.first[strip + 1], cuts)):
             near_lag, near_past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
             width = min(cuts[piece, LAG], lag[point]) - near_lag
             if width > 0:

@@ -9,7 +9,7 @@ from scipy.special import roots_jacobi
 
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined
-from theory.runtime.jit.lanes import Lanes, load, store
+from theory.runtime.jit.lanes import Lanes, at, load, store
 
 
 class Radau(NamedTuple):
@@ -74,11 +74,11 @@ def lagrange(rules: FloatArray, rule: int, x: Lanes, out: FloatArray) -> None:
 
     ``rules`` is [rule, nodes or barycentric weights, node].
     """
-    n = rules.shape[2]
+    n, nodes, barycentric = rules.shape[2], at(rules, rule, 0, 0), at(rules, rule, 1, 0)
     left = right = 0.0 * x + 1.0
     for j in range(n):
-        store(out, j, left * rules[rule, 1, j])
-        left = left * (x - rules[rule, 0, j])
+        store(out, j, left * barycentric[j])
+        left = left * (x - nodes[j])
     for j in range(n - 1, -1, -1):
         store(out, j, load(out, j) * right)
-        right = right * (x - rules[rule, 0, j])
+        right = right * (x - nodes[j])

@@ -6,23 +6,10 @@ import numpy as np
 
 from theory.dmft.collocation import mesh
 from theory.dmft.collocation.dual import Dual, Value, unknown
-from theory.dmft.collocation.memory import (
-    A_G,
-    A_S,
-    B_G,
-    DIAGONAL,
-    PRODUCTS,
-    Memory,
-    Rows,
-    add_finished_strips,
-    add_newest_strip,
-    integrate_amplitude,
-    scratch_for,
-)
+from theory.dmft.collocation.memory import Memory, Store
 from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, SYMMETRIC, Cells
 from theory.dmft.collocation.predictor import predict
 from theory.runtime.checks import FloatArray
-from theory.runtime.jit.pool import Pool
 
 UNDERFLOW = 1000.0  # exp of minus this is 0
 DAMPING = 0.005  # of the highest mode in t; more of it shortens the reach of a long run
@@ -71,11 +58,11 @@ class Strip:
     """The strip that follows ``past``, up to ``end``. ``plane`` includes it, and is solved in place.
 
     ``z`` is [strip, time node], with a first guess in its last row. The integral in its equation leaves out the first
-    ``forgotten`` strips. Only one strip may use a pool at a time.
+    ``forgotten`` strips. Only one strip may use a store at a time.
     """
 
     def __init__(
-        self, past: mesh.Past, cells: Cells, end: float, z: FloatArray, z_start: float, forgotten: int, pool: Pool
+        self, past: mesh.Past, cells: Cells, end: float, z: FloatArray, z_start: float, forgotten: int, store: Store
     ) -> None:
         self.in_time, in_cell = past.plane.time_rule(end - past.plane.end), past.plane.in_cell
         times, nodes = self.in_time.nodes.size, cells.size * in_cell.nodes.size
@@ -85,14 +72,12 @@ class Strip:
         self.plane = plane = past.plane.extended(end, cells, guess)
         self.F, self.multiplier = plane.F[:, :, -nodes:], np.zeros(times)
         self.all_z, self.z, self.z_start, self.forgotten = z, z[-1], z_start, forgotten
-        self.cells, self.micro, self.diagonal, self.pool = cells, past.micro, past.diagonal, pool
+        self.cells, self.micro, self.diagonal, self.store = cells, past.micro, past.diagonal, store
         in_zone, grain = cells["speed"] < FIXED_PAST, float(plane.grain)
         self.zone = int(in_zone.sum()) * in_cell.nodes.size  # the nodes that move in t′
         self.overlap = int((at.past[0, : self.zone] >= grain * cells["past"][~in_zone].max(initial=0)).sum())
         self.is_exact = bool(grain and dt[-1] == times)
-        self.t = past.plane.end + dt
-        lag, then = np.column_stack([np.full(times, grain), at.lag]), np.column_stack([self.t - grain, at.past])
-        self.rows = Rows(dt, lag, then)
+        self.dt, self.t = dt, past.plane.end + dt
 
         # The slope includes the jump between the start of the strip and its polynomial, as Radau IIA does. In long
         # strips that jump gets more weight, or the highest mode in t, which little else restrains, would resonate.
@@ -108,10 +93,7 @@ class Strip:
         S_start = plane.F[SYMMETRIC][:, plane.first[1:] * in_cell.nodes.size - 1].T
         self._old_z, self._old_S_start = (np.vecdot(old_basis, series[home]) for series in (z, S_start))
 
-        self.work = scratch_for(plane)
-        self.finished = pool.take("finished", times, nodes + 1, PRODUCTS, nodes)  # their part of Memory.row
-        self.finished[:] = 0
-        add_finished_strips(plane, self.rows, self.zone, self.finished, self.work)
+        self.memory = Memory(plane, dt, at, self.past_basis, 1 / past.micro, store)
 
     def unknowns(self) -> Unknowns:
         S, G = self.F
@@ -141,23 +123,6 @@ class Strip:
         z[: self.forgotten] = self.z.min() - UNDERFLOW
         return z
 
-    def against_amplitude(self, z: FloatArray, a: FloatArray | None = None) -> tuple[FloatArray, FloatArray]:
-        """The two results of `integrate_amplitude`; a is 1 unless given."""
-        _, times, nodes = self.F.shape
-        value, slope = np.zeros((times, nodes)), np.zeros((times, times, nodes))
-        integrate_amplitude(self.plane, self.rows.dt, z, np.ones(z.shape) if a is None else a, self.work, value, slope)
-        return value, slope
-
-    def weighted(self, F: FloatArray) -> FloatArray:
-        """Two functions on the rows, each integrated against every basis polynomial of its row."""
-        _, times, nodes = self.F.shape
-        diagonal = Memory(
-            np.zeros((times, 1, PRODUCTS, nodes)), np.zeros((times, 1, 2, nodes)), np.zeros((times, 1, 0))
-        )
-        add_newest_strip(self.plane.last_strip(F), self.rows, np.zeros((2, times, nodes)), diagonal, self.work)
-        row = diagonal.row[:, DIAGONAL]
-        return np.array([row[:, A_S], row[:, B_G] + row[:, A_G]])  # on a lattice A_G holds the term at t′ = t
-
     def against_causal(self, kernel: Value) -> FloatArray:
         """∫₀ᵗ kernel(t, s) G(t, s) ds at each time node."""
-        return np.asarray((self.weighted(self.F)[CAUSAL] * kernel).sum(axis=1))
+        return np.asarray((self.memory.weighted(self.F)[CAUSAL] * kernel).sum(axis=1))

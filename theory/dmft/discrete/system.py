@@ -130,7 +130,7 @@ class Recursion(Signed):
     def observed(self, solved: SecondOrder) -> tuple[FloatArray, FloatArray]:
         """⟨x, f⟩ and the energy at x_{t+1}, on the full data."""
         U, m = solved.powers[0, :, 1:], solved.series[0, 0, 1:, None] * self.unit * abs(self.sign)
-        at, G = self.solved()._replace(C=U[0], m=m), self.strip.weighted(U)[CAUSAL]
+        at, G = self.solved()._replace(C=U[0], m=m), self.strip.memory.weighted(U)[CAUSAL]
         radial = at.P(m, 1)[:, 0] * m[:, 0] + np.vecdot(G, at.Q(at.C, 1) + at.C * at.Q(at.C, 2))
         return radial, equations.energy(at, np.vecdot(G, equations.energy_kernel(at))[:, None])[:, 0]
 

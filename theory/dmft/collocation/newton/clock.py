@@ -7,29 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.dmft.collocation.newton.linear import Factors, Jacobian, cell_residual, solve_block
-from theory.dmft.collocation.plane import FIXED_PAST, coordinate, fraction
+from theory.dmft.collocation.plane import coordinate, filled, fraction
 from theory.dmft.collocation.strip import Strip
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.lanes import WIDTH, Lanes, at, read, write
 
+ZONE, PAST = 0, 1
 POWERS = 3
 
 
 class Clock(NamedTuple):
     """D U = along · U + speed × across · (mixed · U), where ``across`` starts from the edge of the cell."""
 
-    along: FloatArray  # [cell, time, start and other time]
+    along: FloatArray  # [zone or past, time, start and other time]
     mixed: FloatArray  # [time, start and other time]
-    across: FloatArray  # [cell, edge and other node, node]
-    speed: FloatArray  # [time, node]
+    across: FloatArray  # [cell of the zone, edge and other node, node]
+    speed: FloatArray  # [time, node of the zone]
     seen: FloatArray  # [power, time]: the share of each in the fields of the plane
     left: FloatArray  # and in the left-hand side
+    powers: FloatArray  # on which it works
+    edges: FloatArray  # [power, field, time]: mixed · U on the edge of the first cell
+    room: FloatArray
 
 
 def in_time(strip: Strip, growth: float = 0.0) -> FloatArray:
     """D as [time, start and other time], for a function of one time that is held in units of exp(growth · t)."""
-    dt, now = strip.rows.dt, np.eye(strip.t.size + 1)[1:]
+    dt, now = strip.dt, np.eye(strip.t.size + 1)[1:]
     if not strip.plane.grain:
         return _from_start(strip.d_dt) + growth * now
     back = strip.in_time.closed_basis((dt - 1) / dt[-1])
@@ -40,95 +44,84 @@ def _from_start(on_rise: FloatArray) -> FloatArray:
     return np.column_stack([-on_rise.sum(axis=1), on_rise])
 
 
-def clock_of(strip: Strip, seen: FloatArray) -> Clock:
-    cells, rule, times = strip.cells, strip.plane.cell_rule(strip.cells), strip.t.size
-    along = np.tile(in_time(strip), (cells.size, 1, 1))
+def clock_of(strip: Strip, seen: FloatArray, powers: FloatArray) -> Clock:
+    cells, times, along = strip.cells[: strip.memory.zone_cells], strip.t.size, np.array([in_time(strip)] * 2)
+    rule = strip.plane.cell_rule(cells)
     if strip.plane.grain:
-        bend, width, in_zone = cells["bend"][:, None], cells["width"][:, None], cells["speed"] < FIXED_PAST
+        bend, width = cells["bend"][:, None], cells["width"][:, None]
         across = rule.closed_basis(coordinate(bend, np.rint(fraction(bend, rule.nodes) * width) - 1, width))
-        mixed, speed = along[0].copy(), np.tile(np.repeat(1.0 * in_zone, rule.nodes.shape[1]), (times, 1))
-        along[in_zone] = 0
+        mixed, speed, along[ZONE] = along[PAST], np.ones((times, strip.zone)), 0
     else:
-        mixed, across, speed = np.eye(times + 1)[1:], np.tile(rule.derivative, (cells.size, 1, 1)), strip.at.drift
-    return Clock(along, mixed, across.swapaxes(1, 2).copy(), speed, seen, np.zeros(seen.shape))
+        mixed, across = np.eye(times + 1)[1:], np.tile(rule.derivative, (cells.size, 1, 1))
+        speed = strip.at.drift[:, : strip.zone].copy()
+    edges, room = np.zeros((POWERS - 1, 2, times)), np.empty(across.shape[2] + WIDTH)
+    return Clock(along, mixed, across.mT.copy(), speed, seen, np.zeros(seen.shape), powers, edges, room)
 
 
-def cell_powers(clock: Clock) -> FloatArray:
-    """How each power in a cell depends on U there, as [power, cell, time, node, other time × node]."""
-    (cells, _, per_cell), times = clock.across.shape, len(clock.mixed)
-    speed = clock.speed.reshape(times, cells, per_cell)
-    D = np.einsum("tcn,tu,cmn->ctnum", speed, clock.mixed[:, 1:], clock.across[:, 1:], order="C")
-    np.einsum("ctnun->nctu", D)[:] += clock.along[..., 1:]
-    D = D.reshape(cells, times * per_cell, -1)
-    return np.array([np.broadcast_to(np.eye(D.shape[1]), D.shape), D, D @ D]).reshape(
-        POWERS, cells, times, per_cell, -1
-    )
+def within(clock: Clock, across: FloatArray, speed: FloatArray, part: int) -> FloatArray:
+    """The seen fields and the left-hand side by U, as two of [cell, time × node, other time × node].
 
-
-@inlined
-def _apply(clock: Clock, cell: int, U: FloatArray, edge: FloatArray, out: FloatArray, room: FloatArray) -> None:
-    """out becomes D U in a cell. ``edge`` is mixed · U on the edge of the first cell."""
-    per_cell = room.size - 1
-    first = cell * per_cell
-    for time in range(edge.size):
-        result = out[time + 1, first : first + per_cell]
-        room[0] = 0.0 if cell else edge[time]
-        for node in range(per_cell):
-            room[node + 1] = result[node] = 0.0
-        for other in range(edge.size + 1):
-            for node in range(0 if cell else 1, per_cell + 1):
-                room[node] += clock.mixed[time, other] * U[other, first - 1 + node]
-        for other in range(per_cell + 1):
-            for node in range(per_cell):
-                result[node] += clock.across[cell, other, node] * room[other]
-        for node in range(per_cell):
-            result[node] *= clock.speed[time, first + node]
-        for other in range(edge.size + 1):
-            for node in range(per_cell):
-                result[node] += clock.along[cell, time, other] * U[other, first + node]
+    ``across`` [cell, node, other node] and ``speed`` [time, cell, node] are for cells of any size.
+    """
+    (times, cells, size), along = speed.shape, clock.along[part, :, 1:]
+    D = np.einsum("tcn,tu,cnm->ctnum", speed, clock.mixed[:, 1:], across, order="C")
+    np.einsum("ctnun->nctu", D)[:] += along
+    D = D.reshape(cells, times * size, -1)
+    shares = np.repeat([clock.seen, clock.left], size, axis=2)[..., None, :, None]
+    return np.asarray(shares[:, 0] * np.eye(times * size) + shares[:, 1] * D + shares[:, 2] * (D @ D))
 
 
 @inlined
-def _combined(shares: FloatArray, powers: FloatArray, field: int, time: int, node: int) -> float:
-    result = 0.0
+def combination(shares: FloatArray, powers: FloatArray, field: int, time: int, node: int, stop: int) -> Lanes:
+    result = filled(0.0)
     for power in range(POWERS):
-        result += shares[power, time] * powers[power, field, time + 1, node]
+        result = result + read(at(powers, power, field, time + 1, 0), node, stop) * at(shares, power, time)[0]
     return result
 
 
-@kernel
-def raise_powers(
-    clock: Clock, edges: FloatArray, powers: FloatArray, first: int, stop: int, seen: FloatArray, by_node: FloatArray
-) -> None:
-    """From U, fill in the other powers in some cells, and the fields that are seen, in the two layouts of `linear`."""
-    times, nodes, per_cell = seen.shape[0], seen.shape[1] // 2, clock.across.shape[2]
-    room = np.empty(per_cell + 1)
-    for cell in range(first, stop):
-        for field in range(2):
-            for power in range(POWERS - 1):
-                _apply(clock, cell, powers[power, field], edges[power, field], powers[power + 1, field], room)
-            for time in range(times):
-                for node in range(cell * per_cell, (cell + 1) * per_cell):
-                    value = _combined(clock.seen, powers, field, time, node)
-                    seen[time, field * nodes + node] = by_node[field, node * times + time] = value
+@inlined
+def _mixture(weights: FloatArray, time: int, rows: FloatArray, power: int, field: int, node: int, stop: int) -> Lanes:
+    result = filled(0.0)
+    for other in range(weights.shape[1]):
+        result = result + read(at(rows, power, field, other, 0), node, stop) * at(weights, time, other)[0]
+    return result
+
+
+@inlined
+def raise_nodes(clock: Clock, field: int, first: int, stop: int, seen: FloatArray) -> None:
+    """From U, fill in its other powers and the field that is seen, in one cell of the zone or at nodes of the past."""
+    (times, zone), per_cell, U, room = clock.speed.shape, clock.across.shape[2], clock.powers, at(clock.room, 0)
+    along = clock.along[ZONE if first < zone else PAST]
+    for power in range(POWERS - 1):
+        for time in range(times):
+            if first < zone:
+                room[0] = clock.edges[power, field, time]
+                for node in range(first - 1 if first else 0, stop, WIDTH):
+                    write(
+                        room,
+                        node + 1 - first,
+                        clock.room.size,
+                        _mixture(clock.mixed, time, U, power, field, node, stop),
+                    )
+            for node in range(first, stop, WIDTH):
+                value = filled(0.0)
+                if first < zone:
+                    for other in range(per_cell + 1):
+                        value = (
+                            value
+                            + read(at(clock.across, first // per_cell, other, 0), node - first, per_cell) * room[other]
+                        )
+                    value = value * read(at(clock.speed, time, 0), node, stop)
+                value = value + _mixture(along, time, U, power, field, node, stop)
+                write(at(U, power + 1, field, time + 1, 0), node, stop, value)
+    for time in range(times):
+        for node in range(first, stop, WIDTH):
+            write(at(seen, field, time, 0), node, stop, combination(clock.seen, U, field, time, node, stop))
 
 
 @kernel
-def sweep(
-    J: Jacobian, clock: Clock, factors: Factors, rhs: FloatArray, edges: FloatArray, powers: FloatArray, from_zero: bool
-) -> None:
-    """`linear.sweep` for U, where J acts on the fields that are seen and the clock gives the left-hand side."""
-    (times, nodes), cells, per_cell = clock.speed.shape, clock.across.shape[0], clock.across.shape[2]
-    seen, by_node, block = np.zeros((times, 2 * nodes)), np.zeros((2, nodes * times)), np.empty(2 * times * per_cell)
-    raise_powers(clock, edges, powers, cells if from_zero else 0, cells, seen, by_node)
-    for cell in range(cells):
-        first, stop = cell * per_cell, (cell + 1) * per_cell
-        raise_powers(clock, edges, powers, cell, cell + 1, seen, by_node)
-        cell_residual(J, rhs, seen, by_node, cell, stop if from_zero else nodes, block)
-        for entry in range(block.size):
-            time, field, node = entry // (2 * per_cell), entry // per_cell % 2, first + entry % per_cell
-            block[entry] -= _combined(clock.left, powers, field, time, node)
-        solve_block(factors.lu[cell], factors.pivots[cell], block)
-        for entry in range(block.size):
-            powers[0, entry // per_cell % 2, entry // (2 * per_cell) + 1, first + entry % per_cell] += block[entry]
-        raise_powers(clock, edges, powers, cell, cell + 1, seen, by_node)
+def raise_powers(clock: Clock, seen: FloatArray) -> None:
+    zone, per_cell = clock.speed.shape[1], clock.across.shape[2]
+    for field in range(2):
+        for first in range(0, zone + 1, per_cell):
+            raise_nodes(clock, field, first, first + per_cell if first < zone else seen.shape[2], seen)

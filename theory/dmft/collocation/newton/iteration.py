@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from theory.dmft.collocation.plane import CAUSAL
+from theory.dmft.collocation.newton.blocks import Hats, hats
 from theory.dmft.collocation.newton.jacobian import Linearisation
 from theory.dmft.collocation.newton.linear import Preconditioner, gmres
 from theory.runtime.checks import FloatArray
@@ -9,6 +11,8 @@ from theory.runtime.checks import FloatArray
 MAX_STEPS = 10
 DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
 LARGEST_MOVE = 0.5  # of a row in an exact strip
+STIFF, FAINT, MOST_HATS = 3000.0, 1e-4, 1500
+KEEP = 0.01  # after a smaller correction the costliest derivatives still serve
 REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
 
 
@@ -18,22 +22,22 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     ``weights`` [field, time node, cell] says what an error of the fields counts for.
     """
     strip = linear.strip
-    of_fields = np.repeat(weights.swapaxes(0, 1), strip.plane.in_cell.nodes.size)
+    of_fields = np.repeat(weights, strip.plane.in_cell.nodes.size)
     weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
     sweep, previous = None, np.inf
     for step in range(MAX_STEPS * (4 if strip.is_exact else 1)):
-        residual = linear.update()
+        residual = linear.update(previous > KEEP)
         if not np.isfinite(residual).all():
             return False
         if sweep is None:
-            sweep = Preconditioner(linear)
+            sweep = Preconditioner(linear, _hats(linear, weights))
         forcing = _forcing(previous, strip.stiffness)
         change = gmres(sweep, residual, weight, forcing, tol * min(1, 1e3 * forcing))
         size = float(abs(change * weight).max())
         if not size < (np.inf if strip.is_exact else DIVERGED + abs(strip.z[-1] - strip.z_start)):
             return False
         fields, border = np.split(change, [of_fields.size])
-        fields, border = fields.reshape(strip.t.size, 2, -1).swapaxes(0, 1), border.reshape(-1, strip.t.size)
+        fields, border = fields.reshape(strip.F.shape), border.reshape(-1, strip.t.size)
         if strip.is_exact:  # no shorter strip can be tried; but its rows settle in turn, if the later ones wait
             moves = abs(fields).max(axis=2) / np.maximum(abs(strip.F).max(axis=2), 1)
             share = 1 / np.maximum(np.maximum.accumulate(moves.max(axis=0)) / LARGEST_MOVE, 1)
@@ -45,6 +49,20 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
             sweep = None
         previous = size
     return False
+
+
+def _hats(linear: Linearisation, weights: FloatArray) -> Hats | None:
+    """They pay in a long strip at whose end G has not died away."""
+    strip, cells = linear.strip, linear.strip.memory.zone_cells
+    far = abs(strip.F[CAUSAL, -1, strip.zone - 1]) * weights[CAUSAL, -1, cells - 1]
+    if (
+        not linear.has_coarse
+        or strip.stiffness < STIFF
+        or far < FAINT
+        or (strip.cells.size + cells) * strip.t.size > MOST_HATS
+    ):
+        return None
+    return hats(strip.plane.in_cell, strip.cells.size, cells)
 
 
 def _forcing(previous: float, stiffness: float) -> float:

@@ -14,10 +14,12 @@ from typing import NamedTuple, Protocol, override
 import numpy as np
 
 from theory.dmft.collocation.dual import Dual, Value, value_of
-from theory.dmft.collocation.newton import clock
+from theory.dmft.collocation.newton import blocks, clock
 from theory.dmft.collocation.newton.clock import POWERS
-from theory.dmft.collocation.newton.jacobian import KERNEL_A, STAND_INS, Linearisation
-from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER, Factors
+from theory.dmft.collocation.newton.jacobian import STAND_INS, Linearisation
+from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER
+from theory.dmft.collocation.newton.sweep import Factors, sweep
+from theory.dmft.collocation.memory import KERNEL_A
 from theory.dmft.collocation.plane import SYMMETRIC
 from theory.dmft.collocation.strip import Strip, System
 from theory.runtime.checks import FloatArray
@@ -51,19 +53,21 @@ class SecondOrder(Linearisation):
     system's own functions. Both come with their start and a guess, and are solved in place."""
 
     system: SecondOrderSystem
+    has_coarse = False
 
     def __init__(
         self, strip: Strip, system: SecondOrderSystem, envelope: FloatArray, powers: FloatArray, series: FloatArray
     ) -> None:
         super().__init__(strip, system, [1.0, *system.weights])
-        (_, times, nodes), size = strip.F.shape, len(self.J.corner)
+        (_, times, nodes), size = strip.F.shape, len(self.corner)
         self.envelope, self.powers, self.series = envelope, powers, series
-        self.d_dt, self.upwind, self.clock = 0 * self.d_dt, 0 * self.upwind, clock.clock_of(strip, system.seen)
-        growth = (envelope[-1, -1] - envelope[-1, 0]) / (strip.rows.dt[-1] - strip.rows.dt[0])
+        self.d_dt, self.J.drift[:], self.clock = 0 * self.d_dt, 0, clock.clock_of(strip, system.seen, powers)
+        self.of_change = self.clock._replace(powers=np.zeros(powers.shape), edges=np.zeros(self.clock.edges.shape))
+        growth = (envelope[-1, -1] - envelope[-1, 0]) / (strip.dt[-1] - strip.dt[0])
         self.in_time = [clock.in_time(strip, growth), *[clock.in_time(strip)] * len(system.weights)]
         self.units = np.eye(size).reshape(-1, times, size)
         self.edge_slopes = np.zeros((POWERS - 1, 2, times, size))
-        self.rows = np.zeros((size // times, times, POWERS, 2, nodes))  # of the border, by the powers on row t
+        self.by_powers = np.zeros((size // times, times, POWERS * 2 * nodes))  # the border's rows
         self._raise()
 
     @override
@@ -74,31 +78,30 @@ class SecondOrder(Linearisation):
         self._raise()
 
     @override
-    def blocks(self) -> FloatArray:
-        blocks, powers = super().blocks(), clock.cell_powers(self.clock)
-        _, cells, times, per_cell, size = powers.shape
-        seen, left = (np.einsum("kt,kctnx->ctnx", shares, powers) for shares in (self.clock.seen, self.clock.left))
-        by_field = blocks.reshape(cells, times, 2, per_cell, times, 2, per_cell)
-        for field in range(2):
-            column = by_field[..., field, :]
-            if self.clock.seen[1:].any():
-                column[:] = (column.reshape(cells, -1, size) @ seen.reshape(cells, size, size)).reshape(column.shape)
-            column[:, :, field] += left.reshape(cells, times, per_cell, times, per_cell)
-        return blocks
+    def blocks(self) -> tuple[FloatArray, FloatArray, float]:
+        (cells, _, per_cell), times, ours = self.clock.across.shape, self.shape[1], self.clock
+        seen, left = clock.within(ours, ours.across[:, 1:].mT, ours.speed.reshape(times, cells, per_cell), clock.ZONE)
+        unit, size = self.J.memory.unit + abs(left).max(), times * per_cell
+        zone = blocks.of_zone(self.J, unit, self.strip.store)
+        if ours.seen[1:].any():
+            zone[:] = (zone.reshape(cells, -1, size) @ seen.astype(zone.dtype)).reshape(zone.shape)
+        np.einsum("cfxfy->fcxy", zone.reshape(cells, 2, size, 2, size))[:] += left / unit
+        seen, left = clock.within(ours, np.zeros((1, 1, 1)), np.zeros((times, 1, 1)), clock.PAST)
+        return zone, blocks.of_past(self.J) @ seen + left, unit
 
     @override
     def sweep(self, factors: Factors, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> FloatArray:
-        powers, U = np.zeros(self.powers.shape), fields.reshape(len(fields), 2, -1).swapaxes(0, 1)
-        powers[0, :, 1:] = U
-        rhs, edges = self._less_border(rhs, border), self.edge_slopes @ border
-        clock.sweep(self.J, self.clock, factors, rhs, edges, powers, not fields.any())
-        U[:] = powers[0, :, 1:]
-        on_rows = powers[:, :, 1:].transpose(2, 0, 1, 3).reshape(len(fields), -1)
-        return np.ravel(np.vecdot(self.rows.reshape(-1, *on_rows.shape), on_rows))
+        powers = self.of_change.powers[:, :, 1:]
+        powers[0], self.of_change.edges[:] = fields, self.edge_slopes @ border
+        self._add_terms(rhs, fields, border)
+        rhs -= np.einsum("kftn,kt->ftn", self.powers[:, :, 1:], self.by_left @ border)
+        sweep(self.J, factors, rhs, self.change, not fields.any(), self.of_change)
+        fields[:] = powers[0]
+        return np.ravel(np.vecdot(self.by_powers, np.moveaxis(powers, 2, 0).reshape(self.shape[1], -1)))
 
     def _raise(self) -> None:
         """From the unknowns, everything that is linear in them."""
-        strip, series, (_, times, nodes) = self.strip, self.series, self.strip.F.shape
+        strip, series = self.strip, self.series
         functions = []
         for n, D in enumerate(self.in_time):
             slopes = [self.units[AMPLITUDE + 1 + n]]
@@ -107,22 +110,21 @@ class SecondOrder(Linearisation):
                 slopes.append(D[:, 1:] @ slopes[-1])
             functions.append([Dual(series[k, n, 1:, None], {"border": slopes[k]}) for k in range(POWERS)])
         self.a, *self.own = functions
-        edges, seen = np.empty((POWERS - 1, 2, times, 1)), np.empty((times, 2 * nodes))
         for power, pair in enumerate(self.system.edges(self.own)):
             for field, edge in enumerate(pair):
-                edges[power, field], self.edge_slopes[power, field] = value_of(edge), self._by_border(edge)
-        clock.raise_powers(self.clock, edges[..., 0], self.powers, 0, strip.cells.size, seen, np.empty((2, seen.size)))
-        strip.F[:] = seen.reshape(times, 2, nodes).swapaxes(0, 1)
+                self.clock.edges[power, field, :, None] = value_of(edge)
+                self.edge_slopes[power, field] = self._by_border(edge)
+        clock.raise_powers(self.clock, seen := np.empty(self.shape))
+        strip.F[:] = seen
         strip.z[:] = (self.clock.seen * series[:, 0, 1:]).sum(axis=0)
 
     @override
     def _others(self) -> tuple[FloatArray, FloatArray]:
-        strip, J, times, powers = self.strip, self.J, self.strip.t.size, self.powers[:, :, 1:]
+        strip, times, powers = self.strip, self.strip.t.size, self.powers[:, :, 1:]
         multiplier = Dual(strip.multiplier[:, None], {"border": self.units[MULTIPLIER]})
         left = self.system.left(multiplier, self.own)
         self.clock.left[:] = [np.broadcast_to(value_of(share), (times, 1))[:, 0] for share in left]
-        by_left = np.array([self._by_border(share) for share in left])
-        J.columns[:] += powers.transpose(2, 1, 3, 0) @ by_left.swapaxes(0, 1)[:, None]
+        self.by_left = np.array([self._by_border(share) for share in left])
 
         seen_a = Dual(strip.z[:, None], {"border": self.units[AMPLITUDE]})
         residuals = [
@@ -130,11 +132,11 @@ class SecondOrder(Linearisation):
             self._of_amplitude(multiplier, left),
             *self.system.conditions(multiplier, self.own, self._projections()),
         ]
-        self.rows[MULTIPLIER] = self._through_seen(J.border[MULTIPLIER]).reshape(self.rows.shape[1:])
+        self.by_powers[MULTIPLIER] = self._through_seen(self.rows[MULTIPLIER])
         for n, residual in enumerate(residuals, start=1):
-            J.corner[n * times : (n + 1) * times] = self._by_border(residual)
+            self.corner[n * times : (n + 1) * times] = self._by_border(residual)
             by_start = residual.slopes.get("S_start", 0) * self._through_seen(self._start)
-            self.rows[n] = (residual.slopes.get("rows", 0) + by_start).reshape(self.rows.shape[1:])
+            self.by_powers[n] = residual.slopes.get("rows", 0) + by_start
         return np.einsum("kt,kftn->ftn", self.clock.left, powers), np.ravel([x.value for x in residuals])
 
     def _of_amplitude(self, multiplier: Dual, left: Powers) -> Value:
@@ -142,18 +144,18 @@ class SecondOrder(Linearisation):
         equation = self.system.amplitude(multiplier, STAND_INS._replace(A_z=Dual(0.0, {})))
         if equation is None:
             return Dual(0 * self.a[0].value, self.a[0].slopes)
-        weights, by_a = strip.against_amplitude(self.envelope, strip.all_z)
-        A, by_fields = self.kernels[KERNEL_A], (weights * self.slopes[KERNEL_A]).swapaxes(0, 1)
+        weights, by_a = strip.memory.against_amplitude(self.envelope, strip.all_z)
+        A, by_fields = self.kernels[KERNEL_A], weights * self.J.kernels[KERNEL_A]
         slopes = {"border": np.matvec(by_a, A) @ self.units[AMPLITUDE], "rows": self._through_seen(by_fields)}
         integral = Dual(np.vecdot(weights, A)[:, None], slopes)
         return sum(share * a for share, a in zip(left, self.a, strict=True)) - equation - integral
 
     def _projections(self) -> list[Projection]:
         strip, times, result = self.strip, self.strip.t.size, []
-        by_power = strip.weighted(self.kernels).swapaxes(0, 1)
+        by_power = strip.memory.weighted(self.kernels)
         for power, F in enumerate(self.powers[:, :, 1:]):
-            by_kernels, only = strip.weighted(F), np.eye(POWERS)[power, :, None]
-            by_seen = (by_kernels[:, None] * self.slopes).sum(axis=0).swapaxes(0, 1)
+            by_kernels, only = strip.memory.weighted(F), np.eye(POWERS)[power, :, None]
+            by_seen = (by_kernels[:, None] * self.J.kernels).sum(axis=0)
             by_rows = self._through_seen(by_seen) + self._through(only, by_power)
             integrals = Dual(np.vecdot(by_kernels, self.kernels).sum(axis=0).reshape(times, 1), {"rows": by_rows})
             start = Dual(F[SYMMETRIC, :, -1:], {"rows": self._through(only, self._start)})
@@ -165,12 +167,12 @@ class SecondOrder(Linearisation):
         """The derivative of S(t, 0) by the fields on row t."""
         slope = np.zeros(self.strip.F.shape)
         slope[SYMMETRIC, :, -1] = 1
-        return slope.swapaxes(0, 1)
+        return slope
 
     def _through(self, shares: FloatArray, by_fields: FloatArray) -> FloatArray:
         """From a derivative by Σₖ sharesₖ Dᵏ U on each row, that by the powers, as [time, power × field × node]."""
-        times = len(by_fields)
-        return (shares.T[..., None] * by_fields.reshape(times, 1, -1)).reshape(times, -1)
+        times = self.shape[1]
+        return (shares.T[..., None] * by_fields.swapaxes(0, 1).reshape(times, 1, -1)).reshape(times, -1)
 
     def _through_seen(self, by_fields: FloatArray) -> FloatArray:
         return self._through(self.clock.seen, by_fields)

@@ -1,0 +1,259 @@
+"""The Gauss rules of the memory integrals, in vector lanes. `paths` says where they go."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from theory.dmft.collocation.paths import SPAN, Spans, Target, along_row, most_spans, up_column
+from theory.dmft.collocation.plane import (
+    LAG,
+    OWNER,
+    PAST,
+    Plane,
+    cell_basis,
+    cell_values,
+    cut_row,
+    filled,
+    strip_at,
+    table_of_cuts,
+    time_basis,
+)
+from theory.dmft.collocation.sums import quadrature, rule_end
+from theory.runtime.checks import FloatArray
+from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, load, read, store, table, transpose, write
+
+A_S, A_G, B_G = range(PRODUCTS := 3)  # the products of a kernel and a field under the integrals
+
+
+class Points(NamedTuple):
+    """Of the newest strip, as [time, point]."""
+
+    dt: FloatArray  # [time]
+    lag: FloatArray
+    past: FloatArray
+
+
+class Sums(NamedTuple):
+    """Derivatives of the integrals at some points. As they are bilinear, ``row`` gives their value too."""
+
+    row: FloatArray  # [product, time, point, node]: by the kernel at a node of row t
+    before: FloatArray  # [time, point, field × node]: of the integral over s < t′, by the field at a node of row t′
+    between: FloatArray  # [time, point, cell × time × node]: of that over s > t′, by the field in this strip
+
+
+class Scratch(NamedTuple):
+    cuts: FloatArray  # of row t
+    path_cuts: FloatArray  # of row t′
+    spans: Spans
+    path_row: FloatArray  # the fields on row t′
+    in_time: FloatArray  # Lagrange polynomials at the points of one Gauss rule: in time on the path,
+    in_row: FloatArray  # in the cell of row t,
+    in_path: FloatArray  # and in the cell of the path
+    factors: FloatArray  # that multiply such polynomials,
+    by_point: FloatArray  # which are turned so that their lanes run over the nodes
+    row: FloatArray  # the sums of those products in one cell, [factor × group of nodes]
+    by_fields: FloatArray
+
+
+class Leg(NamedTuple):
+    """Where the sums of one leg go."""
+
+    row: FloatArray
+    by_fields: FloatArray
+    time: int
+    point: int
+    inner: int
+
+
+def scratch_for(plane: Plane) -> Scratch:
+    times, per_cell, cuts = plane.in_time.nodes.size, plane.in_cell.nodes.size, table_of_cuts(plane)
+    padded = -(-per_cell // WIDTH) * WIDTH  # `transpose` reads whole groups of rows
+    bases = table(times), table(padded)[:per_cell], table(padded)[:per_cell]
+    tables = *bases, *map(table, (times + 2, WIDTH, 2 * padded // WIDTH, (times + 2) * padded // WIDTH))
+    return Scratch(cuts, cuts.copy(), np.empty(most_spans(plane), SPAN), np.empty((2, len(cuts) * per_cell)), *tables)
+
+
+@inlined
+def _add_products(factors: FloatArray, count: int, basis: FloatArray, by_point: FloatArray, sums: FloatArray) -> None:
+    """Sum each of ``count`` factors times each polynomial over the points of a rule."""
+    groups = (basis.shape[0] + WIDTH - 1) // WIDTH
+    store(factors, count, 0.0)  # they are taken in pairs
+    for group in range(groups):
+        transpose(basis, group * WIDTH, by_point, 0)
+        for n in range(0, count, 2):
+            one, other, factor = load(sums, n * groups + group), load(sums, (n + 1) * groups + group), at(factors, n, 0)
+            for point in range(WIDTH):
+                one = one + load(by_point, point) * factor[point]
+                other = other + load(by_point, point) * factor[WIDTH + point]
+            store(sums, n * groups + group, one)
+            store(sums, (n + 1) * groups + group, other)
+
+
+@inlined
+def _interpolate(basis: FloatArray, ones: Place, others: Place) -> tuple[Lanes, Lanes]:
+    one = other = filled(0.0)
+    for node in range(basis.shape[0]):
+        one, other = one + load(basis, node) * ones[node], other + load(basis, node) * others[node]
+    return one, other
+
+
+@inlined
+def _add_to(out: Place, sums: FloatArray, factor: int, per_cell: int) -> None:
+    """Move the sums of one factor there."""
+    row = factor * ((per_cell + WIDTH - 1) // WIDTH)
+    for node in range(0, per_cell, WIDTH):
+        write(out, node, per_cell, read(out, node, per_cell) + load(sums, row))
+        store(sums, row, 0.0)
+        row += 1
+
+
+@inlined
+def _put(out: Place, stride: int, sums: FloatArray, count: int, per_cell: int) -> None:
+    """Move the sums of ``count`` factors to places that are ``stride`` apart, and hold nothing yet."""
+    row = 0
+    for start in range(0, count * stride, stride):
+        for node in range(start, start + per_cell, WIDTH):
+            write(out, node, start + per_cell, load(sums, row))
+            store(sums, row, 0.0)
+            row += 1
+
+
+@inlined
+def _interpolate_row(F: FloatArray, first: int, stop: int, in_time: FloatArray, out: FloatArray) -> None:
+    """out[field] becomes the fields at the nodes from ``first`` up to ``stop``, at one time."""
+    for field in range(2):
+        for node in range(0, stop - first, WIDTH):
+            value = filled(0.0)
+            for time in range(in_time.shape[0]):
+                value = value + load(in_time, time) * read(at(F, field, time, first), node, stop - first)
+            write(at(out, field, 0), node, stop - first, value)
+
+
+@inlined
+def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Scratch, out: Leg, on_row: bool) -> None:
+    """Sum the Gauss rules of one leg of a path, which lies along row t′ or else up the column."""
+    per_cell, times, grain = work.in_row.shape[0], work.in_time.shape[0], float(plane.grain)
+    for n in range(count):
+        span, following = target.spans[n], target.spans[n + 1]
+        row_node, path_node = (span.row_cell - out.inner) * per_cell, (span.cell - plane.first[span.strip]) * per_cell
+        # The smaller coordinate is the more exact.
+        length = span.lag - span.end_lag if span.lag < abs(span.offset) else span.end_offset - span.offset
+        points, weight = quadrature(plane.grain, length)
+        lag = span.lag + (span.end_lag - span.lag) * points
+        offset = span.offset + (span.end_offset - span.offset) * points
+        path_dt = filled(target.past + grain - plane.t[span.strip])
+
+        cell_basis(plane, span.row_cell, lag, target.past + offset, filled(target.dt), work.in_row)
+        if on_row:
+            cell_basis(plane, span.cell, grain - offset, target.past + offset, path_dt, work.in_path)
+            S, G = _interpolate(work.in_path, at(work.path_row, 0, path_node), at(work.path_row, 1, path_node))
+        else:
+            cell_basis(plane, span.cell, offset + grain, filled(target.past), path_dt + offset, work.in_path)
+            time_basis(plane, span.strip, path_dt + offset, work.in_time)
+            S, G = cell_values(plane, span.cell, work.in_time, work.in_path)
+        store(work.factors, 0, weight * S)
+        store(work.factors, 1, weight * G)
+        _add_products(work.factors, 2, work.in_row, work.by_point, work.row)
+        if n + 1 == count or following.row_cell != span.row_cell:
+            _add_to(at(out.row, A_S, out.time, out.point, row_node), work.row, 0, per_cell)
+            _add_to(at(out.row, B_G if on_row else A_G, out.time, out.point, row_node), work.row, 1, per_cell)
+        if not out.by_fields.size:
+            continue
+
+        A, B = _interpolate(work.in_row, at(kernels, 0, out.time, row_node), at(kernels, 1, out.time, row_node))
+        if on_row:
+            factors, start, stride = 2, path_node, out.by_fields.shape[2] // 2
+            store(work.factors, 0, weight * A)
+            store(work.factors, 1, weight * B)
+        else:
+            factors, start, stride = times, path_node * times, per_cell
+            for time in range(times):
+                store(work.factors, time, weight * A * load(work.in_time, time))
+        _add_products(work.factors, factors, work.in_path, work.by_point, work.by_fields)
+        if n + 1 == count or following.cell != span.cell:
+            _put(at(out.by_fields, out.time, out.point, start), stride, work.by_fields, factors, per_cell)
+
+
+@kernel
+def integrate(
+    plane: Plane, strips: int, inner: int, outer: int, points: Points, kernels: FloatArray, out: Sums, work: Scratch
+) -> None:
+    """Add to the sums those parts of the points' paths that lie in the plane's first ``strips``, while row t is in its
+    cells from ``inner`` up to ``outer``. The derivatives by the fields are left out unless they have room."""
+    newest, per_cell = plane.t.size - 2, work.in_row.shape[0]
+    inner, outer = plane.first[newest] + inner, plane.first[newest] + outer
+    for time in range(points.dt.size):
+        pieces = cut_row(plane, newest, points.dt[time], inner, outer, work.cuts)
+        for point in range(points.lag.shape[1]):
+            lag, past = points.lag[time, point], points.past[time, point]
+            target = Target(points.dt[time], lag, past, plane.grain, work.cuts, pieces, work.spans)
+            home = strip_at(plane, past + plane.grain)
+            if home < strips and past + plane.grain > plane.t[0] and past > work.cuts[0, PAST]:
+                dt, first = past + plane.grain - plane.t[home], plane.first[home]
+                stop = outer if home == newest else plane.first[home + 1]
+                time_basis(plane, home, filled(dt), work.in_time)
+                _interpolate_row(plane.F, first * per_cell, stop * per_cell, work.in_time, work.path_row)
+                count = along_row(target, home, work.path_cuts, cut_row(plane, home, dt, first, stop, work.path_cuts))
+                _leg(plane, target, count, kernels, work, Leg(out.row, out.before, time, point, inner), True)
+            count = up_column(plane, target, strips)
+            _leg(plane, target, count, kernels, work, Leg(out.row, out.between, time, point, inner), False)
+
+
+@inlined
+def _in_time(series: Place, less: float, in_time: FloatArray) -> Lanes:
+    value = filled(0.0)
+    for time in range(in_time.shape[0]):
+        value = value + load(in_time, time) * (series[time] - less)
+    return value
+
+
+@inlined
+def _exp(x: Lanes, room: FloatArray) -> Lanes:
+    store(room, 0, x)
+    for lane in range(WIDTH):
+        room[0, lane] = np.exp(room[0, lane])
+    return load(room, 0)
+
+
+@kernel
+def integrate_amplitude(
+    plane: Plane, dt: FloatArray, z: FloatArray, a: FloatArray, work: Scratch, out: FloatArray
+) -> None:
+    """Integrate each basis polynomial φ of each new row against a(s) exp[z(s) − z(t)]. Both are [strip, time node].
+
+    out[time, 0, node] gains the integral, and out[time, 1 + other time, node] its derivative by the newest a. Where
+    a = 1, that is also the derivative through z(s) by the newest z.
+    """
+    newest, per_cell, cuts = plane.t.size - 2, work.in_row.shape[0], work.cuts
+    for time in range(dt.size):
+        pieces = cut_row(plane, newest, dt[time], plane.first[newest], plane.cells.size, cuts)
+        piece, strip, lag, past = 0, 0, cuts[0, LAG] - plane.t[0], plane.t[0]
+        while cuts[piece + 1, PAST] < past:
+            piece += 1
+        while piece < pieces:
+            stop = rule_end(plane.grain, past, plane.t[strip + 1])
+            stops_first = (strip < newest or plane.grain) and stop < cuts[piece + 1, PAST]
+            if stops_first:
+                next_lag, next_past = cuts[0, LAG] - stop, stop
+            else:
+                next_lag, next_past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
+            cell, length = int(cuts[piece, OWNER]), lag - next_lag if lag < past else next_past - past
+            if length > 0:
+                (points, weight), on_row = quadrature(plane.grain, length), (cell - plane.first[newest]) * per_cell
+                ahead = length * points
+                cell_basis(plane, cell, lag - ahead, past + ahead, filled(dt[time]), work.in_row)
+                time_basis(plane, strip, (past + plane.grain - plane.t[strip]) + ahead, work.in_time)
+                weight = weight * _exp(_in_time(at(z, strip, 0), z[newest, time], work.in_time), work.in_path)
+                store(work.factors, 0, weight * _in_time(at(a, strip, 0), 0.0, work.in_time))
+                others = dt.size if strip == newest else 0
+                for other in range(others):
+                    store(work.factors, 1 + other, weight * load(work.in_time, other))
+                _add_products(work.factors, 1 + others, work.in_row, work.by_point, work.by_fields)
+                for n in range(1 + others):
+                    _add_to(at(out, time, n, on_row), work.by_fields, n, per_cell)
+            lag, past = next_lag, next_past
+            if not stops_first:
+                piece += 1
+            elif stop == plane.t[strip + 1]:
+                strip += 1

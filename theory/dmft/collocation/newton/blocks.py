@@ -1,0 +1,113 @@
+"""The parts of the Jacobian that are formed as matrices, to be factored.
+
+The letters: cell c; times t and u; fields e and f; kernel k; nodes i and j.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from theory.dmft.collocation.gauss import A_G, A_S, B_G, PRODUCTS
+from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE
+from theory.dmft.collocation.newton.clock import PAST, ZONE
+from theory.dmft.collocation.newton.sweep import Jacobian
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
+from theory.dmft.collocation.radau import Radau, through
+from theory.runtime.checks import FloatArray
+from theory.runtime.jit.pool import Pool
+
+
+def _through_kernels(row: FloatArray, share: FloatArray, kernels: FloatArray, multiplier: FloatArray) -> FloatArray:
+    """The chain rule for the right-hand sides, with a new first axis for their field."""
+    result = row[[A_S, A_G], None] * kernels[KERNEL_A]
+    result[SYMMETRIC] += row[B_G] * kernels[KERNEL_B] + share * multiplier
+    return result
+
+
+def of_zone(J: Jacobian, unit: float, pool: Pool) -> FloatArray:
+    """How each cell depends on itself, as [cell, field × time × node, the same]."""
+    M, per_cell, (times, _, zone) = J.memory.zone, J.across.shape[1], J.memory.up_column.shape
+    cells, scale = zone // per_cell, J.memory.unit / unit
+
+    def split(array: FloatArray) -> FloatArray:
+        return array[..., :zone].reshape(*array.shape[:-1], cells, per_cell)
+
+    blocks = pool.take("blocks", (cells, 2, times, per_cell, 2, times, per_cell), SINGLE)
+    before = np.einsum("tcifcj->ctifj", M.before.reshape(times, cells, per_cell, 2, cells, per_cell))
+    basis = (-scale * split(J.memory.past_basis)).astype(SINGLE)
+    np.einsum("tuci,ctifj->ctifuj", basis, before, out=blocks[:, SYMMETRIC])
+    blocks[:, CAUSAL] = 0
+    between = scale * np.einsum("tcicx->ctix", M.between.reshape(times, cells, per_cell, cells, -1))
+    np.einsum("cftifx->fctix", blocks.reshape(cells, 2, times, per_cell, 2, -1))[:] -= between
+    np.einsum("cftifui->cfitu", blocks)[:] += J.time[ZONE] / unit
+
+    row = np.einsum("ktcicj->ktcij", split(M.row).reshape(-1, times, cells, per_cell, cells, per_cell))
+    same_time = _through_kernels(
+        row, split(J.share)[..., None], split(J.kernels)[..., None, :], split(J.multiplier)[..., None, :]
+    )
+    np.einsum("eftcii->eftci", same_time)[:] += split(J.own)
+    np.einsum("fftcij->ftcij", same_time)[:] -= split(J.drift)[..., None] * J.across[1:].T
+    np.einsum("cetiftj->eftcij", blocks)[:] -= same_time / unit
+    return blocks.reshape(cells, 2 * times * per_cell, -1)
+
+
+def of_past(J: Jacobian) -> FloatArray:
+    """How each field at each node depends on itself, as [field, node, time, other time]."""
+    zone, row = J.memory.up_column.shape[2], np.einsum("ktii->kti", J.memory.past_by_past)
+    own = J.own[..., zone:] + _through_kernels(row, J.share[:, zone:], J.kernels[..., zone:], J.multiplier[..., zone:])
+    return np.asarray(J.time[PAST] - np.einsum("ffti->fit", own)[..., None] * np.eye(len(J.share)))
+
+
+class Hats(NamedTuple):
+    """Functions of t′ that are continuous, and of low degree in each cell."""
+
+    values: FloatArray  # [node, hat]
+    tests: FloatArray  # [hat, node]: weights that project onto them
+
+
+def hats(rule: Radau, cells: int, zone_cells: int) -> Hats:
+    """Quadratic in the zone, and straight in the past. Each is 1 at one point, and the last one at t′ = 0."""
+    x, values = rule.nodes, np.zeros((cells, rule.nodes.size, 1 + cells + zone_cells))
+    for cell in range(cells):
+        first, degree = cell + min(cell, zone_cells), 2 if cell < zone_cells else 1
+        values[cell, :, first : first + degree + 1] = through(np.arange(1, degree + 1) / degree).closed_basis(x)
+    values = values.reshape(cells * x.size, -1)[:, 1:]
+    return Hats(values.copy(), values.T * np.tile(rule.legendre[0], cells))
+
+
+def add_of_hats(J: Jacobian, hats: Hats, out: FloatArray) -> None:
+    """Project the Jacobian onto the hats a and b, as [field, time, hat, field, time, hat]."""
+    M, (times, _, zone), per_cell = J.memory, J.memory.up_column.shape, J.across.shape[1]
+    (Z, Y), count, near = hats, len(hats.tests), 2 * zone // per_cell
+    in_zone, in_past, zone_hats = Y[:near, :zone], Y[:, zone:], Z[:zone, :near]
+    basis = in_zone * M.past_basis[:, :, None]  # [t, u, a, i]
+
+    row = np.empty((PRODUCTS, times, *Y.shape))
+    row[..., zone:], row[B_G, ..., :zone] = in_past @ M.past_by_past, 0
+    row[:B_G, ..., :zone] = in_past @ M.past_by_zone + (in_past @ J.F[..., zone:].mT)[:, None] @ M.up_column
+    row[:, :, :near] += in_zone @ M.zone.row
+    row[:, :, :near, zone:] += basis.sum(axis=3).mT @ M.diagonal.row[:, None, :, 0, zone:]
+    of_kernels = J.kernels[..., None] * Z
+    same_time = row[:B_G, None] @ of_kernels[KERNEL_A]
+    same_time[SYMMETRIC] += (
+        row[B_G] @ of_kernels[KERNEL_B] + (J.share @ Y.T)[..., None] * (J.multiplier @ Z)[:, :, None]
+    )
+    for equation, field in np.argwhere(J.own.any(axis=(2, 3))):
+        same_time[equation, field] += (Y * J.own[equation, field, :, None]) @ Z
+    inflow = np.vstack([np.zeros(near), zone_hats[per_cell - 1 : -1 : per_cell]])
+    across = (J.across.T @ np.hstack([inflow[:, None], zone_hats.reshape(-1, per_cell, near)])).reshape(zone, near)
+    np.einsum("fftab->ftab", same_time)[..., :near, :near] -= (in_zone * J.drift[:, None, :zone]) @ across
+    np.einsum("etaftb->eftab", out)[:] -= same_time
+
+    each_field = J.time[PAST][:, None, :, None] * (in_past @ Z[zone:])[:, None]
+    between = (in_zone.astype(SINGLE) @ M.zone.between).reshape(times, near, -1, times, per_cell).swapaxes(2, 3)
+    each_field[:, :near, :, :near] += J.time[ZONE][:, None, :, None] * (in_zone @ zone_hats)[:, None]
+    each_field[:, :near, :, :near] -= (between.reshape(-1, zone) @ (M.unit * zone_hats)).reshape(
+        times, near, times, near
+    )
+    np.einsum("ftafub->ftaub", out)[:] += each_field
+
+    before = np.repeat((J.before[..., zone:] @ Z[zone:]).swapaxes(0, 1)[:, None], zone, axis=1)  # [t, i, f, b]
+    before[..., :near] += (M.zone.before.reshape(-1, zone) @ (M.unit * zone_hats)).reshape(times, zone, 2, near)
+    before = basis.reshape(times, -1, zone) @ before.reshape(times, zone, -1)
+    out[SYMMETRIC, :, :near] -= before.reshape(times, times, near, 2, count).transpose(0, 2, 3, 1, 4)

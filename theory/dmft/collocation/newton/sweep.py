@@ -1,0 +1,274 @@
+"""The Jacobian of the fields' equations, applied and relaxed piece by piece without forming its matrix.
+
+A cell depends strongly on the cells nearer the diagonal and weakly on the others, so a Gauss-Seidel sweep away from
+the diagonal nearly solves the system. In the zone it solves for a whole cell at once. In the past it takes one field at
+eight nodes, and solves for each node by itself. Such a *piece* holds its entries as [field, time, node].
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theory.dmft.collocation.gauss import A_G, A_S, B_G
+from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE, Matrices
+from theory.dmft.collocation.newton.clock import PAST, ZONE, Clock, combination, raise_nodes
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, filled
+from theory.runtime.checks import FloatArray
+from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, read, read_as, total, width_of, write
+
+
+class Jacobian(NamedTuple):
+    """The derivatives of the residuals. In each array, what is differentiated comes before the semicolon."""
+
+    memory: Matrices  # these and the next five are of the right-hand sides
+    kernels: FloatArray  # [kernel; field, time, node]
+    own: FloatArray  # [field; field, time, node] at the same point
+    share: FloatArray  # [time, node] of S, by the integrals in the multiplier
+    multiplier: FloatArray  # [field, time, node] those integrals, by the fields
+    before: FloatArray  # and the part of that which comes through row t′
+    time: FloatArray  # [zone or past, time; other time] by the same node of the other rows
+    drift: FloatArray  # [time, node]: with the next, the term in ∂/∂lag
+    across: FloatArray  # [inflow and then the nodes of a cell, node]
+    F: FloatArray
+    overlap: int  # the first of the zone's nodes that reaches into the past, as on a lattice
+
+
+class Change(NamedTuple):
+    """Of the fields, in each form in which a product reads it."""
+
+    fields: FloatArray  # [field, time, node]
+    kernels: FloatArray  # [kernel, time, node]
+    by_time: NDArray[SINGLE]  # [time, field × node of the zone]
+    by_cell: NDArray[SINGLE]  # [field, cell of the zone × time × node]
+    multiplier: FloatArray  # [time]: of its integrals
+    pairs: FloatArray  # [time, other time]: what the past gives to the zone, and later what the zone gives to the past
+    residual: FloatArray  # of one piece
+    correction: FloatArray
+
+
+class Factors(NamedTuple):
+    """Of the `blocks`. Without any, a sweep only finds the residual."""
+
+    zone: NDArray[SINGLE]  # LAPACK's LU factors of each transpose
+    pivots: NDArray[np.int32]
+    unit: float
+    past: FloatArray  # the inverses, as [field, time, other time, node]
+
+
+NO_FACTORS = Factors(np.empty((0, 0, 0), SINGLE), np.empty((0, 0), np.int32), 1.0, np.empty((0, 0, 0, 0)))
+
+
+class Piece(NamedTuple):
+    field: int
+    first: int  # node
+    stop: int
+    known: int  # the change is 0 from this node on
+
+
+def change_for(J: Jacobian) -> Change:
+    times, _, zone = J.memory.up_column.shape
+    size = 2 * times * len(J.across) + WIDTH
+    by_time, by_cell = np.zeros((times, 2 * zone), SINGLE), np.zeros((2, zone * times), SINGLE)
+    rest = np.zeros(times), np.zeros((times, times)), np.zeros(size), np.zeros(size)
+    return Change(np.zeros(J.F.shape), np.zeros(J.F.shape), by_time, by_cell, *rest)
+
+
+@inlined
+def _dot(a: Place, b: Place, count: int) -> Lanes:
+    """Its total is the dot product."""
+    width = width_of(b)
+    one, other, n = read(b, 0, 0), read(b, 0, 0), 0
+    while n + 2 * width <= count:
+        one = one + read_as(a, n, n + width, b) * read(b, n, n + width)
+        other = other + read_as(a, n + width, n + 2 * width, b) * read(b, n + width, n + 2 * width)
+        n += 2 * width
+    while n < count:
+        one = one + read_as(a, n, count, b) * read(b, n, count)
+        n += width
+    return one + other
+
+
+@inlined
+def _solve_cell(factors: Factors, cell: int, residual: FloatArray, x: FloatArray) -> None:
+    """Two rows at a time, since each must wait for the last. In singles, the noise of S would swamp a small G."""
+    lu, pivots, size, y = factors.zone, at(factors.pivots, cell, 0), factors.zone.shape[1], at(x, 0)
+    for row in range(0, size, 2):
+        one, other, given = at(lu, cell, row, 0), at(lu, cell, row + 1, 0), at(residual, row)
+        rest, next_rest = total(_dot(one, y, row)), total(_dot(other, y, row))
+        y[row] = value = (given[0] / factors.unit - rest) / one[row]
+        y[row + 1] = (given[1] / factors.unit - next_rest - other[row] * value) / other[row + 1]
+    for row in range(size - 2, -1, -2):
+        after, count = at(x, row + 2), size - row - 2
+        rest = total(_dot(at(lu, cell, row, row + 2), after, count))
+        y[row + 1] -= total(_dot(at(lu, cell, row + 1, row + 2), after, count))
+        y[row] -= rest + at(lu, cell, row, row + 1)[0] * y[row + 1]
+    for row in range(size - 1, -1, -1):
+        y[row], y[pivots[row]] = y[pivots[row]], y[row]
+
+
+@inlined
+def _solve_nodes(inverses: FloatArray, piece: Piece, zone: int, residual: FloatArray, x: FloatArray) -> None:
+    times, count = inverses.shape[1], piece.stop - piece.first
+    for time in range(times):
+        value = filled(0.0)
+        for other in range(times):
+            weight = read(at(inverses, piece.field, time, other, piece.first - zone), 0, count)
+            value = value + weight * read(at(residual, (piece.field * times + other) * count), 0, count)
+        write(at(x, (piece.field * times + time) * count), 0, WIDTH, value)
+
+
+@inlined
+def _spread(J: Jacobian, change: Change, first: int, stop: int) -> None:
+    """From the fields in one cell of the zone or at nodes of the past, the other forms of the change there."""
+    times, _, zone = J.memory.up_column.shape
+    for time in range(times):
+        S, G = at(change.fields, SYMMETRIC, time, 0), at(change.fields, CAUSAL, time, 0)
+        for n in range(2):
+            by_S, by_G = at(J.kernels, n, SYMMETRIC, time, 0), at(J.kernels, n, CAUSAL, time, 0)
+            for node in range(first, stop, WIDTH):
+                value = read(by_S, node, stop) * read(S, node, stop) + read(by_G, node, stop) * read(G, node, stop)
+                write(at(change.kernels, n, time, 0), node, stop, value)
+                if first < zone:
+                    value = read(G if n else S, node, stop)
+                    write(at(change.by_time, time, n * zone), node, stop, value)
+                    write(at(change.by_cell, n, first * (times - 1) + time * (stop - first)), node, stop, value)
+
+
+@inlined
+def _rows_at_once(J: Jacobian, change: Change, piece: Piece) -> None:
+    """What is the same for all nodes of a row: ``change.multiplier`` and, as the piece begins a part, ``pairs``."""
+    diagonal, (times, _, zone), nodes = J.memory.diagonal, J.memory.up_column.shape, J.F.shape[2]
+    for time in range(times):
+        value = filled(0.0)
+        for field in range(2):
+            value += _dot(at(J.multiplier, field, time, 0), at(change.fields, field, time, 0), piece.known)
+        change.multiplier[time] = total(value)
+        for other in range(times if piece.first == 0 or piece.first == zone else 0):
+            if piece.first:
+                value = _dot(at(J.memory.up_column, time, other, 0), at(change.kernels, KERNEL_A, time, 0), zone)
+            else:
+                value = filled(0.0)
+                for n in range(2):
+                    by_kernel = at(diagonal.row, B_G if n else A_S, other, 0, zone)
+                    value += _dot(by_kernel, at(change.kernels, n, time, zone), piece.known - zone)
+                    value += _dot(at(J.before, n, time, zone), at(change.fields, n, other, zone), piece.known - zone)
+            change.pairs[time, other] = total(value)
+
+
+@inlined
+def _local_terms(J: Jacobian, rhs: FloatArray, change: Change, piece: Piece, time: int, node: int) -> Lanes:
+    """rhs − J x at eight nodes, but for what `_integrals` adds.
+
+    In the equation of S the multiplier stands for its own integrals. Those nearly cancel the others next to the
+    diagonal, and the sweep converges only if it sees that.
+    """
+    (field, first, stop, _), (times, _, zone), x = piece, J.memory.up_column.shape, change.fields
+    value, pairs = read(at(rhs, field, time, 0), node, stop), at(change.pairs, time, 0)
+    for other in range(2):
+        value += read(at(J.own, field, other, time, 0), node, stop) * read(at(x, other, time, 0), node, stop)
+    if field == SYMMETRIC:
+        value += read(at(J.share, time, 0), node, stop) * at(change.multiplier, time)[0]
+    in_time = at(J.time, ZONE if first < zone else PAST, time, 0)
+    for other in range(times):
+        value -= read(at(x, field, other, 0), node, stop) * in_time[other]
+        if first >= zone:
+            value += read(at(J.F, field, other, 0), node, stop) * pairs[other]
+        elif field == SYMMETRIC:
+            value += read(at(J.memory.past_basis, time, other, 0), node, stop) * pairs[other]
+    if first < zone:
+        slope, row = filled(0.0), at(x, field, time, first - 1)
+        for other in range(0 if first else 1, stop - first + 1):  # the first inflow is the diagonal, and no unknown
+            slope += read(at(J.across, other, 0), node - first, stop - first) * row[other]
+        value -= read(at(J.drift, time, 0), node, stop) * slope
+    return value
+
+
+@inlined
+def _integrals(J: Jacobian, change: Change, piece: Piece, time: int, node: int) -> float:
+    """The change of those at one node, through the kernels and, in the zone, through the fields."""
+    M, (field, first, stop, known), (times, _, zone) = J.memory, piece, J.memory.up_column.shape
+    per_cell, A, of_fields = J.across.shape[1], at(change.kernels, KERNEL_A, time, 0), 0.0
+    if first < zone:
+        start, inner, basis = first, min(stop, known), at(M.past_basis, time, 0, node)
+        singles = _dot(at(M.zone.between, time, node, 0), at(change.by_cell, field, 0), inner * times)
+        if basis[0]:
+            known = min(known, zone)
+            for other in range(times if field == SYMMETRIC else 0):
+                singles += (
+                    _dot(at(M.zone.before, time, node, 0), at(change.by_time, other, 0), 2 * zone) * basis[other * zone]
+                )
+        value, of_fields, skipped = filled(0.0), total(singles) * M.unit, 0
+        with_A, with_B = at(M.zone.row, field, time, node, 0), at(M.zone.row, B_G, time, node, start)
+    else:
+        start = node - node % per_cell
+        value, inner, skipped = (
+            _dot(at(M.past_by_zone, field, time, node - zone, 0), A, zone),
+            min(start + per_cell, known),
+            zone,
+        )
+        with_A, with_B = (
+            at(M.past_by_past, field, 0, node - zone, 0),
+            at(M.past_by_past, B_G, 0, node - zone, start - zone),
+        )
+    reach = known if field == SYMMETRIC or J.overlap <= node < zone else inner
+    value += _dot(with_A, at(change.kernels, KERNEL_A, time, skipped), reach - skipped)
+    if field == SYMMETRIC:
+        value += _dot(with_B, at(change.kernels, KERNEL_B, time, start), known - start)
+    return total(value) + of_fields
+
+
+@kernel
+def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, from_zero: bool, clock: Clock | None) -> None:
+    """One pass over ``change.fields``, in place; it costs less if they start as zero. Without factors, ``rhs`` becomes
+    the residual instead. With a clock the unknown is its U, of which J sees a mixture of powers."""
+    (times, _, zone), nodes, per_cell = J.memory.up_column.shape, rhs.shape[2], J.across.shape[1]
+    for first in range(0, zone + 1, per_cell):
+        _refresh(J, change, clock, first, first + per_cell if first < zone else nodes)
+    first = 0
+    while first < nodes:
+        stop = first + per_cell if first < zone else min(first + WIDTH, nodes)
+        count = stop - first
+        if clock is not None and 0 < first < zone:  # its inflow has changed
+            _refresh(J, change, clock, first, stop)
+        for field in range(2):
+            piece = Piece(field, first, stop, stop if from_zero else nodes)
+            if field == SYMMETRIC and first <= zone:
+                _rows_at_once(J, change, piece)
+            for time in range(times):
+                residual = at(change.residual, (field * times + time) * count)
+                for node in range(first, stop, WIDTH):
+                    value = _local_terms(J, rhs, change, piece, time, node)
+                    if clock is not None:
+                        value -= combination(clock.left, clock.powers, field, time, node, stop)
+                    write(residual, node - first, node - first + WIDTH, value)
+                for node in range(first, stop):
+                    residual[node - first] += _integrals(J, change, piece, time, node)
+                    if not factors.zone.size:
+                        at(rhs, field, time, node)[0] = residual[node - first]
+            if not factors.zone.size or (first < zone and field == SYMMETRIC):
+                continue
+            if first < zone:
+                _solve_cell(factors, first // per_cell, change.residual, change.correction)
+            else:
+                _solve_nodes(factors.past, piece, zone, change.residual, change.correction)
+            for solved in range(field if first >= zone else 0, field + 1):
+                for time in range(times):
+                    x = (
+                        at(change.fields, solved, time, first)
+                        if clock is None
+                        else at(clock.powers, 0, solved, time + 1, first)
+                    )
+                    for n in range(count):
+                        x[n] += at(change.correction, (solved * times + time) * count)[n]
+            _refresh(J, change, clock, first, stop)
+        first = stop
+
+
+@inlined
+def _refresh(J: Jacobian, change: Change, clock: Clock | None, first: int, stop: int) -> None:
+    if clock is not None:
+        for field in range(2):
+            raise_nodes(clock, field, first, stop, change.fields)
+    _spread(J, change, first, stop)
