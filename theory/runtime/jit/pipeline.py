@@ -12,6 +12,9 @@ from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NativeLowering
+
+from theory.runtime.jit.lowering import LeanLowering
 
 # Passes that remove nine tenths of what numba emits, at a small part of the cost of the full optimisation.
 _TIDY = "always_inliner", "global_dead_code_eliminate", "sroa", "simplify_cfg", "instruction_combine", "refprune"
@@ -52,23 +55,31 @@ class _StepCode(_Tidied):
 
 class _KernelCode(_Tidied):
     def _optimize_final_module(self) -> None:
-        super()._optimize_final_module()
         for function in self._final_module.functions:
             if function.name.startswith("_ZN7cpython"):  # the wrapper, which does little but call into Python
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
+        super()._optimize_final_module()
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
 
-class KernelCompiler(Compiler):  # type: ignore[misc]
+class _Compiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [(LeanLowering if kind is NativeLowering else kind, name) for kind, name in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class KernelCompiler(_Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _KernelCode(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
-class StepCompiler(Compiler):  # type: ignore[misc]
+class StepCompiler(_Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         context = self.state.targetctx  # a copy, for this function alone
         context.get_executable = lambda *_: object()  # only the key by which callers find the code
