@@ -4,7 +4,8 @@
 
 Words select the cases that contain them. *Cold* is a fresh process with no compiled code on disk, imports included.
 *Warm* is a second call in that process, or a second run of a command. The growth is the time at size 10 n over that at
-n, and the memory is the peak of the largest process. It takes about eight minutes, and fails if a public name has no case.
+n, and the memory is the peak of the largest process. It takes about a quarter of an hour, and fails if a public function
+or command has no case.
 """
 
 import json
@@ -14,15 +15,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
-import phase_diagrams
-import simulate
-import theory
 from theory.runtime.io.tables import table
 
 SETUP = """
 import io, json, sys, time
+from itertools import permutations
 start = time.perf_counter()
 import numpy as np, theory, simulate, phase_diagrams
 from simulate import halting
@@ -48,7 +47,37 @@ CALLS = {  # name: (n, code)
         100,
         "theory.solve_dmft(model, m0=1e-4, temperature=1, weights=theory.tensor_annealing(model, strength=30, tau=7), t_max=n)",
     ),
+    "solve_dmft, periodic temperature, t_max": (
+        25,
+        "theory.solve_dmft(model, m0=1e-3, temperature=lambda t: 0.5 + 0.3 * np.cos(0.7 * t), t_max=n)",
+    ),
+    "solve_dmft, table of temperatures, rows": (
+        8,
+        "t, heat = spread(n, 0, 70), gumbel(n) / 20; theory.solve_dmft(model, temperature=lambda x: np.interp(x, t, heat), t_max=70)",
+    ),
+    "solve_dmft, steps of temperature, jumps": (
+        4,
+        "theory.solve_dmft(model, m0=0.01, temperature=lambda t: 0.2 + int(t / 3) % 3 / 4, t_max=3 * n + 1)",
+    ),
+    "solve_dmft, cooling, t_max": (300, "theory.solve_dmft(model, temperature=lambda t: 2.2 * (1 - t / n), t_max=n)"),
+    "solve_dmft, thermal start and checkpoint, t_max": (
+        3000,
+        "theory.solve_dmft(model, start_temperature=2.5, t_max=n, checkpoint=f'{time.time()}.npz')",
+    ),
+    "solve_dmft, infinitesimal overlap, -log10 tol": (
+        1,
+        "theory.solve_dmft(model, infinitesimal=True, temperature=0.4, t_max=500, tol=0.1 ** max(n, 2)).log_growth(500)",
+    ),
     "Solution.C, R, chi, points": (10**4, RUN + "t = spread(n, 0, 30); r.C(t, t / 3), r.R(t, t / 3), r.chi(t, t / 3)"),
+    "Solution, other readings, points": (
+        10**3,
+        RUN + "t = spread(n, 1, 30); r.m(t), r.mu(t), r.energy(t), r.exponent(t), r.effective_temperature(t); "
+        "r.difference(r), r.fluctuation_dissipation(30)",
+    ),
+    "tables of results, files": (
+        3,
+        RUN + "d = theory.solve_discrete(model, opt, steps=100); [(x.to_xarray(), x.to_pandas()) for x in (r, d) * n]",
+    ),
     "save and load, files": (10, RUN + "[(r.save('r.npz'), theory.load('r.npz')) for _ in range(n)]"),
     "plot_dynamics, runs": (1, RUN + "drawn(theory.plot_dynamics([r] * n))"),
     "measure_threshold, deltap": (1, "theory.measure_threshold(4, 0.3 * n, temperature=0.2)"),
@@ -56,6 +85,11 @@ CALLS = {  # name: (n, code)
         300,
         "law = theory.recovery(model, N=10**8, t_max=n); law.spread(n); drawn(theory.plot_recovery(law))",
     ),
+    "Recovery.probability and quantile, points": (
+        1000,
+        "law = theory.recovery(model, N=10**5, t_max=30); law.probability(spread(n, 0, 30)), law.quantile(spread(n, 0.01, 0.99))",
+    ),
+    "recovery of an optimizer, t_max": (30, "theory.recovery(model, N=10**6, t_max=n, optimizer=opt)"),
     "required_snr, t": (30, "theory.required_snr(4, 0.7, N=10**6, t=n)"),
     "asymptotics, t_max": (1000, "theory.asymptotics(theory.solve_dmft(model, t_max=n))"),
     "slow_growth, t": (100, "theory.slow_growth(4, 0.7, t=n)"),
@@ -118,6 +152,12 @@ CALLS = {  # name: (n, code)
         2,
         "theory.dmft_equations(model, mass=1, batch_fraction=0.25, persistence=0.5).series(n, temperature=0.5, m0=0.3)",
     ),
+    "derivations, p": (
+        3,
+        "from theory.symbolic import free_entropy, kac_rice, notation, quenched, stationary; "
+        "stationary.threshold_line(theory.dmft_equations().stationary_limit()), free_entropy.inference(), quenched.quenched(); "
+        "notation.specialised(kac_rice.kac_rice().exponent(minima=True, with_energy=False), Q=notation.q**n, P=notation.q**n)",
+    ),
     "precise_snr, precise_state, digits": (
         30,
         "theory.precise_snr('it', 4, 0.1, digits=n), theory.precise_state(theory.recovered_state(model), digits=n)",
@@ -130,6 +170,13 @@ CALLS = {  # name: (n, code)
     "sweep with a store, points": (
         10**3,
         "theory.sweep(lambda x: x, {'x': range(n)}, store='s', key=str(time.time()))",
+    ),
+    "sweep on a cluster, points": (
+        10**3,
+        "from distributed import LocalCluster\n"
+        "here = dict(host='127.0.0.1', dashboard_address=None, scheduler_kwargs={'dashboard_address': '127.0.0.1:0'})\n"
+        "with LocalCluster(n_workers=1, processes=False, protocol='tcp', **here) as local, theory.cluster(local):\n"
+        "    theory.sweep(lambda x: x, {'x': range(n)})",
     ),
     "descend, dense, N": (
         15,
@@ -144,6 +191,15 @@ CALLS = {  # name: (n, code)
         "simulate.descend(model, theory.Optimizer(0.05), N=10**11, steps=n).time_to(0.4)",
     ),
     "amp on an Instance, N": (15, "simulate.amp(simulate.Instance.sample(model, n), m0=0.3, steps=30)"),
+    "Instance.from_data and its Hessian, N": (
+        20,
+        "W = np.random.default_rng(0).normal(size=(n, n, n)); Y = sum(map(W.transpose, permutations(range(3)))) / 6 * (3 / n) ** 0.5; "
+        "simulate.Instance.from_data(theory.SpikedMatrixTensor(3, delta2=np.inf, deltap=1), tensor=Y).hessian_eigenvalues(np.eye(n)[0])",
+    ),
+    "descend with batches and momentum, lazy, steps": (
+        20,
+        "simulate.descend(model, theory.Optimizer(0.02, momentum=0.5, batches=theory.Batches('fresh')), N=10**9, m0=0.3, steps=n)",
+    ),
     "solve_discrete, single index, steps": (
         30,
         "theory.solve_discrete(theory.SingleIndex(3, loss='log(1 + exp(-y*h))', label='sign(z)'), theory.Optimizer(0.1), steps=n)",
@@ -188,28 +244,34 @@ CALLS = {  # name: (n, code)
 COMMANDS = [  # (n, words)
     (3, "phase_diagrams --p {} --no-dmft --optimizer step=0.02,fraction=0.25"),
     (1, "phase_diagrams --p 4 --temperature 0.5 --points {}"),
+    (1, "phase_diagrams --no-dmft --temperature 0 --points 1 --deltap 0.3 2 --slow-growth {}00"),
+    (1, "phase_diagrams --no-dmft --temperature 0 --simulate --points {}"),
     (3000, "theory dmft --p 4 --snr 3.1 --deltap 0.7 --m0 1e-8 --t-max {}"),
     (10, "theory dmft --mixture 3:0.5 --signal 1:0.5 --mass 1 --batch-fraction 0.5 --persistence 1 --t-max {}"),
+    (10, "theory dmft --snr 1 3 --deltap 0.7 --m0 0.01 --temperature exp(-t/9) --annealing 5 3 --confirm --t-max {}"),
     (3, "phase_diagrams --p 4 --no-dmft --temperature 0 --points 1 --N 1e6 --time {}"),
     (300, "theory recovery --p 4 --snr 3.1 --deltap 0.7 --N 1e4 1e8 --t-max {}"),
     (3, "theory escape --p 4 --deltap 0.7 --snr 3.3 4 5 6 --m0 1e-{}"),
     (1000, "theory complexity --p 4 --deltap 0.7 --t-max {}"),
     (100, "theory equilibrium --p 4 --snr 1.3 --deltap 0.7 --points {}"),
     (1, "theory complexity --mixture 3:0.5 4:0.5 --signal 1:0.9 --m 0.3 --index {}"),
+    (3, "theory complexity --snr 0.5 --deltap 0.7 --average quenched --kind minima --p {}"),
     (2, "theory equations --p 4 --snr 3 --deltap 1 --m0 0.3 --series {}"),
     (45, "simulate descend --snr 3.1 --deltap 0.7 --method dense --N {}"),
+    (20, "simulate descend --snr 3.1 --deltap 0.7 --N 1e9 --momentum 0.6 --nesterov --step 0.04 --steps {}"),
+    (25, "simulate descend --snr 3.1 --deltap 0.7 --hessian --batches persistent --fraction 0.25 --step 0.03 --N {}"),
     (10, "simulate amp --snr 3.1 --deltap 0.7 --N 1e8 --steps {}"),
     (1000, "simulate descend --alpha 4 --a0 1 --N {}"),
     (2**14, "theory critical-alpha --a0 2 --samples {}"),
     (16, "simulate phase-retrieval --steps 500 --N {}"),
     (200, "simulate qr --N 100 --trials {}"),
     (200, "simulate cg --N 100 --trials {}"),
+    (40, "simulate cg --method dense --trials 50 --N {}"),
     (300, "simulate spin-glass --N 60 --trials {}"),
     (50, "simulate mnist --data sample --trials {}"),
     (10, "simulate recovery --snr 7 --deltap 0.7 --trials {}"),
     (10**4, "simulate timings {}.txt"),
 ]
-UNTIMED = {"cluster"}  # it needs a scheduler
 
 
 def measured(folder, *arguments):
@@ -255,17 +317,17 @@ def row(name, function, n, what):
 
 def uncovered():
     used = set(re.findall(r"\.(\w+)\(", " ".join(code for _, code in CALLS.values())))
-    packages = theory, simulate, simulate.halting, simulate.phase_retrieval, phase_diagrams
-    public = {
-        name for package in packages for name in package.__all__ if name.islower() and callable(getattr(package, name))
-    }
-    return public - used - UNTIMED
+    reference = (Path(__file__).parents[1] / "docs" / "api.md").read_text()  # the tests keep it complete
+    missing = set(re.findall(r"\.([a-z_]+)`", reference)) - used
+    for package in "theory", "simulate":
+        with tempfile.TemporaryDirectory() as folder:
+            names = re.search(r"\{(.*?)\}", measured(folder, "-m", package, "--help")[1])[1].split(",")
+        missing |= {f"{package} {name}" for name in names} - {" ".join(words.split()[:2]) for _, words in COMMANDS}
+    return missing
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(1) as pool:  # what this process loads would count in the memory of its children
-        missing = pool.submit(uncovered).result()
-    if missing:
+    if missing := uncovered():
         sys.exit(f"No case for {', '.join(sorted(missing))}.")
     cases = [(name, call, *case) for name, case in CALLS.items()]
     cases += [
