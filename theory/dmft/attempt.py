@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, override
 import numpy as np
 
 from theory.dmft import overlap
-from theory.dmft.collocation import mesh, predictor
+from theory.dmft.collocation import predictor
+from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.memory import Store
 from theory.dmft.collocation.newton import iteration
 from theory.dmft.collocation.newton.clock import POWERS

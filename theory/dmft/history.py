@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from theory.dmft.collocation.mesh import ZONE_PER_STEP, Past
+from theory.dmft.collocation.layout.mesh import ZONE_PER_STEP, Past
 from theory.dmft.collocation.order import Order
 from theory.dmft.collocation.plane import Plane, empty_plane
 from theory.dmft.collocation.radau import radau

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.polynomial import Legendre
 from scipy.optimize import brentq
 
-from theory.dmft.collocation import mesh
+from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
 from theory.dmft.collocation.predictor import power_law_time
 from theory.dmft.history import History
@@ -86,11 +86,11 @@ def error_weights(history: History, cells: Cells, t: FloatArray, past: FloatArra
 
 
 def last_row(
-    history: History, cells: Cells, lag: FloatArray, past: FloatArray, *, constant: bool
+    history: History, cells: Cells, lag: FloatArray, past: FloatArray, t: FloatArray | None = None, *, constant: bool
 ) -> tuple[FloatArray, FloatArray]:
-    """For the mesh: C, R and any scaled response at the end of the run, with the weights of their errors."""
+    """For the mesh: C, R and any scaled response at the end of the run or at t, with the weights of their errors."""
     end = np.array(history.end)
-    rows = [values_at(one.plane, end, lag, past) for one in history.pasts]
+    rows = [values_at(one.plane, end if t is None else t, lag, past) for one in history.pasts]
     weights = [error_weights(history, cells, end, past.ravel())] * len(rows)
     # The cells must hold the scaled response by the time that it takes over.
     if _weighs_R(history) and not constant and not history.motion:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from theory.dmft import overlap
 from theory.dmft.collocation.order import Order
-from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, integrate_causal, table_of_cuts, values_at
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, causal_integrals, values_at
 from theory.dmft.history import History
 from theory.model import Model
 from theory.runtime import checks
@@ -276,9 +276,7 @@ class Solution(Result):
             ∫ₛᵗ R(t, u) du; 0 for s ≥ t.
         """
         t, s = self._pair(t, s)
-        plane, out = self.history.plane, np.empty(t.size)
-        integrate_causal(plane, t.flatten(), (t - s).flatten(), table_of_cuts(plane), out)
-        return out.reshape(t.shape)[()]
+        return causal_integrals(self.history.plane, t, t - s)[()]
 
     def fluctuation_dissipation(self, t: float) -> tuple[FloatArray, FloatArray]:
         """The points of a fluctuation-dissipation plot. In equilibrium they lie on the line χ = (1 − C)/T.

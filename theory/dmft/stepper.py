@@ -11,12 +11,13 @@ import numpy as np
 from theory.dmft import overlap
 from theory.dmft.attempt import Attempt, Errors, Problem, SecondOrderAttempt
 from theory.dmft.checkpoint import Checkpoint, Stored
-from theory.dmft.collocation import mesh
-from theory.dmft.collocation.lattice import LatticeMesher
+from theory.dmft.collocation.layout import bundles, mesh
+from theory.dmft.collocation.layout.lattice import LatticeMesher
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
 from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
 from theory.dmft.history import History
 from theory.dmft.protocol import NUDGE, Probes
+from theory.dmft.system import products
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
 from theory.runtime.jobs.progress import reporting
@@ -24,11 +25,13 @@ from theory.runtime.jobs.threads import one_thread
 
 MAX_ATTEMPTS = 25
 MAX_NODES = 1400  # in a row; the work space grows as the square
-MAX_STRIPS = 5000
+MAX_STRIPS = 20_000
 COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
 SIMILAR_COLLAPSE = 0.25  # self-similar strips are long to the end, and the first short ones are off by over 1e-3
 RINGING = 5.0  # masses for each e-fold of the tolerance: R rings as exp(−lag/2M), and half of the zone keeps its lag
 YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
+AHEAD, SAFE = 1.0, 0.9
+BUNDLING = 4  # strips between two searches for cells to bundle
 FAILED = Errors(math.inf, math.inf, np.zeros(1))
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
 
@@ -67,6 +70,10 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
     order, protocol = order.loosened(noise), problem.probes.protocol
     least = past.plane.grain * order.time_nodes  # on a lattice so short a strip is exact
+    bundled = None
+    if not (least or protocol.constant or len(past.z) % BUNDLING) and past.end:
+        plane, bundled = bundles.bundled(past.plane, partial(_last_row, problem, past), order.merge_tol)
+        past = replace(past, plane=plane)
     kind: Any = partial(LatticeMesher, rough_steps=protocol.breakpoints) if least else mesh.Mesher
     mesher = kind(
         past=past.pasts[0],
@@ -74,6 +81,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         order=order,
         zone_per_step=past.zone_per_step,
         self_similar=bool(even_step),
+        bundled=bundled,
         finest=protocol.finest,
         ringing=-math.log(order.cell_tol) * RINGING * protocol.mass,
     )
@@ -104,7 +112,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         else:
             full_step = _rescaled(step, in_time, order, math.inf)
             # On the way into an event the steps must go on shrinking.
-            trend = np.clip(full_step / (past.full_step or full_step), 0.4, 1.0) if in_time > 0.1 else 1.0
+            trend = np.clip(full_step / (past.full_step or full_step), 0.4 if in_time > 0.1 else 1.0, AHEAD)
             proposal = min(full_step * trend, step * most_growth)
             done = replace(
                 overlap.followed(attempt.history, order.cell_tol, constant=protocol.constant),
@@ -118,14 +126,18 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
 
 
 def _last_row(
-    problem: Problem, past: History, cells: Cells, lag: FloatArray, then: FloatArray
+    problem: Problem, past: History, cells: Cells, lag: FloatArray, then: FloatArray, t: FloatArray | None = None
 ) -> tuple[FloatArray, FloatArray]:
     """What the cells must resolve, with its weights. The batches' factor may be rougher than the fields."""
     protocol = problem.probes.protocol
-    rows, weights = map(list, overlap.last_row(past, cells, lag, then, constant=protocol.constant))
+    rows, weights = map(list, overlap.last_row(past, cells, lag, then, t, constant=protocol.constant))
     if np.ndim(factor := protocol.batch_factor(lag)):
         rows.append(factor)
         weights.append(np.minimum(cells["width"] / past.micro, 1))
+    if t is not None or cells["bundle"].any():  # a polynomial that holds the fields also holds their products
+        for row, field in products(problem.model, protocol, past, lag, then, rows):
+            rows.append(row)
+            weights.append(weights[field] * ((cells["bundle"] > 0) | (t is not None)))
     return np.array(rows), np.array(weights)
 
 
@@ -178,7 +190,7 @@ def _end_on_lattice(probes: Probes, past: History, order: Order, h: float, t_max
 
 
 def _rescaled(h: float, error: float, order: Order, most: float = 1.0) -> float:
-    return float(h * np.clip(0.9 * (error + 1e-30) ** (-1 / (order.time_nodes - 1)), 0.35, most))
+    return float(h * np.clip(SAFE * (error + 1e-30) ** (-1 / (order.time_nodes - 1)), 0.35, most))
 
 
 def _restarted(past: History) -> History:

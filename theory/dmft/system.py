@@ -1,6 +1,6 @@
 """The equations in the form that the collocation solves: S is C, G is R, the multiplier is μ, and z is ln|m|."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from theory.dmft import equations
 from theory.dmft.collocation.dual import Dual, Value, chained, value_of
 from theory.dmft.collocation.strip import Integrals, Strip, Unknowns
 from theory.dmft.equations import Memory, Point
+from theory.dmft.history import History
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.dmft.protocol import Protocol
 from theory.model import Model, polynomial
 from theory.runtime.checks import FloatArray
@@ -90,6 +92,27 @@ class Dynamics:
 
     def amplitude(self, multiplier: Dual, integrals: Integrals) -> Value | None:
         return equations.drift_of_log_m(self.at, multiplier, Memory(*integrals)) if self.moves_z else None
+
+
+def products(
+    model: Model, protocol: Protocol, history: History, lag: FloatArray, past: FloatArray, fields: Sequence[FloatArray]
+) -> Iterator[tuple[FloatArray, int]]:
+    """What else is interpolated in t′, given the ``fields`` of each plane; each with the field whose size it has.
+
+    Those are the kernels of each order, whose weights at t may yet change, and what a fall of m would make of R.
+    """
+    weights = {k: history.plane.read(history.controls[:, n], past, "right") for n, k in enumerate(protocol.weights, 1)}
+    blank = Point._make([None] * len(Point._fields))._replace(t=past + lag, lag=lag, batches=protocol.batch_factor(lag))
+    for k in model.Q_terms:
+        w = weights[k] / (history.controls[:, 1 + list(weights).index(k)].max() or 1) if k in weights else 1.0
+        at = blank._replace(C=fields[SYMMETRIC], R=fields[CAUSAL], Q=Polynomial({k: w / k / np.max(blank.batches)}))
+        yield equations.noise_kernel(at), SYMMETRIC
+        for field in range(CAUSAL, 2 * len(history.pasts), 2):
+            yield equations.memory_kernel(at._replace(R=fields[field])) / (k - 1), field
+    if history.has_overlap and not history.motion:
+        z = history.z_at(past)
+        yield np.ones(past.shape), SYMMETRIC
+        yield fields[CAUSAL] * np.exp(z - z.max(axis=-1, keepdims=True)), CAUSAL
 
 
 class ScaledResponse:

@@ -9,7 +9,7 @@ import pytest
 from theory import MixedSpin, SpikedMatrixTensor, solve_dmft
 from theory.dmft import equations, overlap
 from theory.dmft.attempt import Attempt
-from theory.dmft.collocation.mesh import Mesher
+from theory.dmft.collocation.layout.mesh import Mesher
 from theory.dmft.collocation.newton.jacobian import Linearisation
 from theory.dmft.collocation.newton.linear import Preconditioner, gmres
 from theory.dmft.solve import prepare

@@ -11,7 +11,7 @@ from sampling import plane_points
 import theory
 from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
 from theory.dmft import stepper
-from theory.dmft.collocation import mesh
+from theory.dmft.collocation.layout import mesh
 
 PURE = MixedSpin({3: 0.5})
 

@@ -14,6 +14,7 @@ from theory.dmft.collocation.plane import (
     cell_values,
     cut_row,
     filled,
+    leaf_at,
     strip_at,
     table_of_cuts,
     time_basis,
@@ -50,6 +51,7 @@ class Scratch(NamedTuple):
     in_time: FloatArray  # Lagrange polynomials at the points of one Gauss rule: in time on the path,
     in_row: FloatArray  # in the cell of row t,
     in_path: FloatArray  # and in the cell of the path
+    in_leaf: FloatArray  # of a bundle
     factors: FloatArray  # that multiply such polynomials,
     by_point: FloatArray  # which are turned so that their lanes run over the nodes
     row: FloatArray  # the sums of those products in one cell, [factor × group of nodes]
@@ -69,7 +71,7 @@ class Leg(NamedTuple):
 def scratch_for(plane: Plane) -> Scratch:
     times, per_cell, cuts = plane.in_time.nodes.size, plane.in_cell.nodes.size, table_of_cuts(plane)
     padded = -(-per_cell // WIDTH) * WIDTH  # `transpose` reads whole groups of rows
-    bases = table(times), table(padded)[:per_cell], table(padded)[:per_cell]
+    bases = table(times), table(padded)[:per_cell], table(padded)[:per_cell], table(per_cell)
     tables = *bases, *map(table, (times + 2, WIDTH, 2 * padded // WIDTH, (times + 2) * padded // WIDTH))
     return Scratch(cuts, cuts.copy(), np.empty(most_spans(plane), SPAN), np.empty((2, len(cuts) * per_cell)), *tables)
 
@@ -144,13 +146,19 @@ def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Sc
         offset = span.offset + (span.end_offset - span.offset) * points
         path_dt = filled(target.past + grain - plane.t[span.strip])
 
-        cell_basis(plane, span.row_cell, lag, target.past + offset, filled(target.dt), work.in_row)
+        middle = target.past + (span.offset + span.end_offset) / 2
+        leaf = leaf_at(plane, span.row_cell, middle)
+        cell_basis(plane, span.row_cell, leaf, lag, target.past + offset, filled(target.dt), work.in_row, work.in_leaf)
         if on_row:
-            cell_basis(plane, span.cell, grain - offset, target.past + offset, path_dt, work.in_path)
+            path_lag, path_past = grain - offset, target.past + offset
+        else:
+            path_lag, path_past, path_dt, middle = grain + offset, filled(target.past), path_dt + offset, target.past
+        leaf = leaf_at(plane, span.cell, middle)
+        cell_basis(plane, span.cell, leaf, path_lag, path_past, path_dt, work.in_path, work.in_leaf)
+        if on_row:
             S, G = _interpolate(work.in_path, at(work.path_row, 0, path_node), at(work.path_row, 1, path_node))
         else:
-            cell_basis(plane, span.cell, offset + grain, filled(target.past), path_dt + offset, work.in_path)
-            time_basis(plane, span.strip, path_dt + offset, work.in_time)
+            time_basis(plane, span.strip, path_dt, work.in_time)
             S, G = cell_values(plane, span.cell, work.in_time, work.in_path)
         store(work.factors, 0, weight * S)
         store(work.factors, 1, weight * G)
@@ -189,15 +197,18 @@ def integrate(
             lag, past = points.lag[time, point], points.past[time, point]
             target = Target(points.dt[time], lag, past, plane.grain, work.cuts, pieces, work.spans)
             home = strip_at(plane, past + plane.grain)
-            if home < strips and past + plane.grain > plane.t[0] and past > work.cuts[0, PAST]:
-                dt, first = past + plane.grain - plane.t[home], plane.first[home]
-                stop = outer if home == newest else plane.first[home + 1]
-                time_basis(plane, home, filled(dt), work.in_time)
-                _interpolate_row(plane.F, first * per_cell, stop * per_cell, work.in_time, work.path_row)
-                count = along_row(target, home, work.path_cuts, cut_row(plane, home, dt, first, stop, work.path_cuts))
-                _leg(plane, target, count, kernels, work, Leg(out.row, out.before, time, point, inner), True)
-            count = up_column(plane, target, strips)
-            _leg(plane, target, count, kernels, work, Leg(out.row, out.between, time, point, inner), False)
+            has_row = home < strips and past + plane.grain > plane.t[0] and past > work.cuts[0, PAST]
+            for leg in range(0 if has_row else 1, 2):
+                if leg:
+                    count, by_fields = up_column(plane, target, strips), out.between
+                else:
+                    dt, first = past + plane.grain - plane.t[home], plane.first[home]
+                    stop = outer if home == newest else plane.first[home + 1]
+                    time_basis(plane, home, filled(dt), work.in_time)
+                    _interpolate_row(plane.F, first * per_cell, stop * per_cell, work.in_time, work.path_row)
+                    parts = cut_row(plane, home, dt, first, stop, work.path_cuts)
+                    count, by_fields = along_row(target, home, work.path_cuts, parts), out.before
+                _leg(plane, target, count, kernels, work, Leg(out.row, by_fields, time, point, inner), not leg)
 
 
 @inlined
@@ -242,7 +253,8 @@ def integrate_amplitude(
             if length > 0:
                 (points, weight), on_row = quadrature(plane.grain, length), (cell - plane.first[newest]) * per_cell
                 ahead = length * points
-                cell_basis(plane, cell, lag - ahead, past + ahead, filled(dt[time]), work.in_row)
+                leaf = leaf_at(plane, cell, past + length / 2)
+                cell_basis(plane, cell, leaf, lag - ahead, past + ahead, filled(dt[time]), work.in_row, work.in_leaf)
                 time_basis(plane, strip, (past + plane.grain - plane.t[strip]) + ahead, work.in_time)
                 weight = weight * _exp(_in_time(at(z, strip, 0), z[newest, time], work.in_time), work.in_path)
                 store(work.factors, 0, weight * _in_time(at(a, strip, 0), 0.0, work.in_time))

@@ -19,7 +19,7 @@ from theory.dmft.collocation.gauss import (
     integrate_amplitude,
     scratch_for,
 )
-from theory.dmft.collocation.mesh import Nodes
+from theory.dmft.collocation.layout.mesh import Nodes
 from theory.dmft.collocation.plane import CELL, FIXED_PAST, Cells, Plane
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.pool import Pool
@@ -135,7 +135,9 @@ class Memory:
     def _past_by_past(self, cells: Cells, points: Points, store: Store) -> FloatArray:
         """The oldest cells are often those of the last strip, and their corner of the matrix is then known."""
         shared, per_cell = min(cells.size, store.cells.size), self.plane.in_cell.nodes.size
-        ours, theirs = (one[["past", "width", "bend", "pieces"]][::-1][:shared] for one in (cells, store.cells))
+        ours, theirs = (
+            one[["past", "width", "bend", "pieces", "bundle"]][::-1][:shared] for one in (cells, store.cells)
+        )
         known = int(np.cumprod(ours == theirs).sum())
         size, new, first = cells.size * per_cell, (cells.size - known) * per_cell, self.zone_cells
         result, old = np.empty((PRODUCTS, 1, size, size)), store.past_by_past.shape[2] - known * per_cell

@@ -112,7 +112,7 @@ def up_column(plane: Plane, target: Target, strips: int) -> int:
         while done.offset < top:
             shape = plane.cells[cell]
             if shape.speed == FIXED_PAST:  # a column does not move across such cells
-                cell, end = past_cell_at(plane, cell, last, target.past), top
+                cell, end = past_cell_at(plane.cells, cell, last, target.past), top
             elif part < shape.pieces or plane.grain:
                 end = _crossing(target, edge(plane, cell, part), bottom)
             else:

@@ -18,7 +18,7 @@ from theory.dmft.collocation.radau import Radau, basis, lagrange, through, whole
 from theory.dmft.collocation.sums import GAUSS, POINTS, quadrature
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
-from theory.runtime.jit.lanes import WIDTH, Lanes, at, load, read, total, write
+from theory.runtime.jit.lanes import WIDTH, Lanes, at, load, read, store, total, write
 
 CELL = np.dtype(
     [
@@ -29,13 +29,17 @@ CELL = np.dtype(
         ("spread", "f8"),  # d(width)/dt
         ("bend", "f8"),  # κ in x = (1 + κ) y/(1 + κy), which maps the fraction y of the width to the polynomial's x
         ("pieces", "i8"),  # Gauss rules that the cell needs
+        ("bundle", "i8"),  # its number from 1 on, or 0 for a plain cell; see `layout.bundles`
+        ("leaf", "i8"),  # the first of a bundle's leaves, which are its pieces
     ]
 )
 type Cells = NDArray[np.void]
+type Bases = tuple[FloatArray, FloatArray, FloatArray]  # room for those in time, in a cell and in a leaf
 
 FIXED_LAG, FIXED_PAST = 0.0, 1.0  # the speeds of an edge that keeps its lag, and of one that keeps its t′
 SYMMETRIC, CAUSAL = 0, 1  # the fields S and G
 LAG, PAST, OWNER = 0, 1, 2  # the columns of a table of cuts
+TAILS, EDGE, MEAN, PLACES = slice(2), 2, 3, 4  # the rows of a bundle's rule; see `Plane.tests`
 HAIR = 1e-300  # added to a width, since a cell that opens at the diagonal starts with none
 
 
@@ -49,11 +53,17 @@ class Plane(NamedTuple):
     grain: int  # 1 for a lattice, and otherwise 0
     time_rules: FloatArray  # for `lagrange`: one for each strip of a lattice, and otherwise one for all
     cell_rules: FloatArray
+    leaves: Cells  # of all bundles
+    leaf_bases: FloatArray  # [leaf, its node, node of its bundle]
+    parts: Cells  # [bundle, 2]: the cells that it was made of
+    bundle_rules: FloatArray  # [bundle, row, node]
 
     @classmethod
     def _from_file(cls, **fields: Any) -> Self:
-        """Files of format 1 have neither a grain nor tables of rules."""
-        return cls(**empty_plane(fields["in_time"], fields["in_cell"])._asdict() | fields)
+        """Files of format 1 have no grain, no tables of rules and no bundles."""
+        cells = np.zeros(fields["cells"].size, CELL)
+        cells[list(fields["cells"].dtype.names)] = fields["cells"]
+        return cls(**empty_plane(fields["in_time"], fields["in_cell"])._asdict() | fields | {"cells": cells})
 
     def time_rule(self, length: float) -> Radau:
         """That of a strip."""
@@ -65,6 +75,24 @@ class Plane(NamedTuple):
             return self.in_cell
         bend, width = cells["bend"][:, None], cells["width"][:, None]
         return through(coordinate(bend, whole(width * fraction(bend, self.in_cell.nodes)), width))
+
+    def places(self, cells: Cells) -> FloatArray:
+        """The coordinates x of the nodes, as [cell, node]."""
+        return self._but_for_bundles(cells, self.cell_rule(cells).nodes, PLACES)
+
+    def tests(self, cells: Cells) -> FloatArray:
+        """[cell, row, node] takes a function to its last two modes, its value on the inner edge and its mean."""
+        rule = self.cell_rule(cells)
+        rows = rule.legendre[..., -2:, :], rule.basis(np.zeros(()))[..., None, :], rule.legendre[..., :1, :]
+        return self._but_for_bundles(cells, np.concatenate(rows, axis=-2), slice(PLACES))
+
+    def _but_for_bundles(self, cells: Cells, plain: FloatArray, rows: int | slice) -> FloatArray:
+        if self.grain:
+            return plain
+        result, bundle = np.repeat(plain[None], cells.size, axis=0), cells["bundle"]
+        if self.parts.size:
+            result[bundle > 0] = self.bundle_rules[bundle[bundle > 0] - 1, rows]
+        return result
 
     def rounded(self, x: FloatArray) -> FloatArray:
         return np.rint(x) if self.grain else x
@@ -86,8 +114,8 @@ class Plane(NamedTuple):
     def last_strip(self, F: FloatArray) -> Plane:
         """A plane that holds nothing but other fields on the last strip."""
         first, cells = self.first[-2:] - self.first[-2], self.last_cells
-        rules = self.time_rules[-1:], self.cell_rules[-cells.size :]
-        return Plane(self.in_time, self.in_cell, self.t[-2:], first, cells, np.ascontiguousarray(F), self.grain, *rules)
+        rules = {"time_rules": self.time_rules[-1:], "cell_rules": self.cell_rules[-cells.size :]}
+        return self._replace(t=self.t[-2:], first=first, cells=cells, F=np.ascontiguousarray(F), **rules)
 
     @property
     def end(self) -> float:
@@ -119,7 +147,9 @@ def _tabled(rule: Radau) -> FloatArray:
 
 def empty_plane(in_time: Radau, in_cell: Radau, grain: int = 0) -> Plane:
     F, rules = np.empty((2, in_time.nodes.size, 0)), (_tabled(rule)[grain:] for rule in (in_time, in_cell))
-    return Plane(in_time, in_cell, np.zeros(1), np.zeros(1, np.int64), np.empty(0, CELL), F, grain, *rules)
+    cells, size = np.empty(0, CELL), in_cell.nodes.size
+    bundles = cells, np.empty((0, size, size)), np.empty((0, 2), CELL), np.empty((0, PLACES + 1, size))
+    return Plane(in_time, in_cell, np.zeros(1), np.zeros(1, np.int64), cells, F, grain, *rules, *bundles)
 
 
 def fraction(bend: Any, x: Any) -> Any:
@@ -154,11 +184,11 @@ def strip_at(plane: Plane, t: float) -> int:
 
 
 @inlined
-def past_cell_at(plane: Plane, low: int, high: int, past: float) -> int:
+def past_cell_at(cells: Cells, low: int, high: int, past: float) -> int:
     """Among the cells from ``low`` to ``high``, which are fixed in t′."""
     while low < high:
         middle = (low + high) // 2
-        if past >= plane.cells[middle + 1].past:
+        if past >= cells[middle + 1].past:
             high = middle
         else:
             low = middle + 1
@@ -172,25 +202,45 @@ def cell_at(plane: Plane, strip: int, dt: float, lag: float, past: float) -> int
         if lag <= plane.cells[cell + 1].lag + plane.cells[cell + 1].speed * dt:
             return int(cell)
         cell += 1
-    return past_cell_at(plane, cell, last, past)
+    return past_cell_at(plane.cells, cell, last, past)
 
 
 @inlined
 def edge(plane: Plane, cell: int, piece: int) -> tuple[float, float, float]:
     """Lag, past time and speed, at the start of the strip, of the line that has ``piece`` pieces of a cell inside."""
     shape = plane.cells[cell]
+    if shape.bundle:
+        past = plane.leaves[shape.leaf + piece].past
+        return shape.lag + (shape.past - past), past, FIXED_PAST
     y = _fraction(shape.bend, piece / shape.pieces)
     depth = np.rint(y * shape.width) if plane.grain else y * shape.width
     return shape.lag + depth, shape.past - depth, shape.speed + y * shape.spread
 
 
 @inlined
-def cell_basis(plane: Plane, cell: int, lag: Lanes, past: Lanes, dt: Lanes, out: FloatArray) -> None:
-    """The Lagrange polynomials of a cell, at points within it."""
+def leaf_at(plane: Plane, cell: int, past: float) -> int:
+    """0 for a plain cell."""
     shape = plane.cells[cell]
+    return past_cell_at(plane.leaves, shape.leaf, shape.leaf + shape.pieces - 1, past) if shape.bundle else 0
+
+
+@inlined
+def cell_basis(
+    plane: Plane, cell: int, leaf: int, lag: Lanes, past: Lanes, dt: Lanes, out: FloatArray, room: FloatArray
+) -> None:
+    """The basis of a cell, at points within it, and within one leaf if it is a bundle."""
+    bundle = plane.cells[cell].bundle
+    shape = plane.leaves[leaf] if bundle else plane.cells[cell]
     depth = shape.past - past if shape.speed == FIXED_PAST else lag - shape.lag - shape.speed * dt
     width = shape.width + shape.spread * dt + HAIR
-    lagrange(plane.cell_rules, cell * plane.grain, _coordinate(shape.bend, depth, width), out)
+    lagrange(plane.cell_rules, cell * plane.grain, _coordinate(shape.bend, depth, width), room if bundle else out)
+    for node in range(0, out.shape[0] if bundle else 0, 2):
+        one = other = filled(0.0)
+        for leaf_node in range(out.shape[0]):
+            values = at(plane.leaf_bases, leaf, leaf_node, node)
+            one, other = one + load(room, leaf_node) * values[0], other + load(room, leaf_node) * values[1]
+        store(out, node, one)
+        store(out, node + 1, other)
 
 
 @inlined
@@ -239,36 +289,45 @@ def cut_row(plane: Plane, strip: int, dt: float, inner: int, outer: int, cuts: F
     return count
 
 
+def bases_for(plane: Plane) -> Bases:
+    times, per_cell = plane.in_time.nodes.size, plane.in_cell.nodes.size
+    return np.empty((times, WIDTH)), np.empty((per_cell, WIDTH)), np.empty((per_cell, WIDTH))
+
+
 def table_of_cuts(plane: Plane) -> FloatArray:
     """Room for the cuts of any row."""
     return np.empty((np.add.reduceat(plane.cells["pieces"], plane.first[:-1]).max() + 1, 3))
 
 
 @kernel
-def evaluate(plane: Plane, t: FloatArray, lag: FloatArray, past: FloatArray, out: FloatArray) -> None:
+def evaluate(plane: Plane, t: FloatArray, lag: FloatArray, past: FloatArray, out: FloatArray, bases: Bases) -> None:
     """out[field, point] becomes the fields at the given points. Neighbours in one cell share the lanes."""
-    in_time, in_cell = np.empty((plane.in_time.nodes.size, WIDTH)), np.empty((plane.in_cell.nodes.size, WIDTH))
-    first = strip = cell = 0
+    first = strip = cell = leaf = 0
+    in_time, in_cell, room = bases
     for point in range(t.size + 1):
-        next_strip = next_cell = -1
+        next_strip = next_cell = next_leaf = -1
         if point < t.size:
             next_strip = strip_at(plane, t[point])
             next_cell = cell_at(plane, next_strip, t[point] - plane.t[next_strip], lag[point], past[point])
-        if point > first and (next_cell != cell or point == first + WIDTH):
+            next_leaf = leaf_at(plane, next_cell, past[point])
+        if point > first and (next_cell != cell or next_leaf != leaf or point == first + WIDTH):
             dt = read(at(t, 0), first, point) - plane.t[strip]
             time_basis(plane, strip, dt, in_time)
-            cell_basis(plane, cell, read(at(lag, 0), first, point), read(at(past, 0), first, point), dt, in_cell)
+            lags, pasts = read(at(lag, 0), first, point), read(at(past, 0), first, point)
+            cell_basis(plane, cell, leaf, lags, pasts, dt, in_cell, room)
             S, G = cell_values(plane, cell, in_time, in_cell)
             write(at(out, SYMMETRIC, 0), first, point, S)
             write(at(out, CAUSAL, 0), first, point, G)
             first = point
-        strip, cell = next_strip, next_cell
+        strip, cell, leaf = next_strip, next_cell, next_leaf
 
 
 @kernel
-def integrate_causal(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatArray, out: FloatArray) -> None:
+def _integrate_causal(
+    plane: Plane, t: FloatArray, lag: FloatArray, out: FloatArray, cuts: FloatArray, bases: Bases
+) -> None:
     """out becomes ∫ G(t, t − τ) dτ from 0 to each lag."""
-    in_time, in_cell = np.empty((plane.in_time.nodes.size, WIDTH)), np.empty((plane.in_cell.nodes.size, WIDTH))
+    in_time, in_cell, room = bases
     for point in range(t.size):
         strip = strip_at(plane, t[point])
         dt = t[point] - plane.t[strip]
@@ -280,7 +339,8 @@ def integrate_causal(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatAr
             if width > 0:
                 points, weights = quadrature(plane.grain, width)
                 cell, depth = int(cuts[piece, OWNER]), width * points + plane.grain
-                cell_basis(plane, cell, near_lag + depth, near_past - depth, filled(dt), in_cell)
+                leaf = leaf_at(plane, cell, cuts[piece, PAST])
+                cell_basis(plane, cell, leaf, near_lag + depth, near_past - depth, filled(dt), in_cell, room)
                 _, G = cell_values(plane, cell, in_time, in_cell)
                 out[point] += total(weights * G)
 
@@ -288,5 +348,14 @@ def integrate_causal(plane: Plane, t: FloatArray, lag: FloatArray, cuts: FloatAr
 def values_at(plane: Plane, t: FloatArray | float, lag: FloatArray, past: FloatArray) -> FloatArray:
     """The fields, along a new first axis."""
     out = np.empty((2, lag.size))
-    evaluate(plane, np.full(lag.shape, t).ravel(), lag.flatten(), past.flatten(), out)
+    evaluate(plane, np.full(lag.shape, t).ravel(), lag.flatten(), past.flatten(), out, bases_for(plane))
     return out.reshape(2, *lag.shape)
+
+
+def causal_integrals(plane: Plane, t: FloatArray, lag: FloatArray) -> FloatArray:
+    """∫ G(t, t − τ) dτ from 0 to each lag."""
+    out = np.empty(lag.size)
+    _integrate_causal(
+        plane, np.full(lag.shape, t).ravel(), np.ravel(lag).copy(), out, table_of_cuts(plane), bases_for(plane)
+    )
+    return out.reshape(lag.shape)

@@ -1,14 +1,22 @@
 """The first guess for a new strip."""
 
+import math
+
 import numpy as np
 
-from theory.dmft.collocation import mesh
-from theory.dmft.collocation.plane import SYMMETRIC, Cells, values_at
+from theory.dmft.collocation.layout import mesh
+from theory.dmft.collocation.plane import FIXED_PAST, SYMMETRIC, Cells, values_at
 from theory.runtime.checks import FloatArray
 
-RAY_POINTS, SPACING = 6, 0.6  # the spacing is in units of the step
+RAY_POINTS = 7
+WIDE, NARROW = 0.6, 0.15  # their spacings, in steps: the first keeps noise down, the second keeps clear of events
+AGE = 1 / (1 - mesh.RELEASE)  # in widths of the zone: the time since the latest event that it can have left behind
+CLOSE = 1e-4  # a guess that is not worth improving
 SMOOTH_LOG = 0.02  # the largest last term for which ln|F| is extrapolated, and not F
 TRUST = 0.3  # the rays serve if their last term is smaller than this part of what they add to the first order
+
+# From values at 0, 1, 2, …, their differences of each order.
+_DIFFERENCES = np.array([[(-1) ** (n - k) * math.comb(n, k) for k in range(RAY_POINTS)] for n in range(RAY_POINTS)])
 
 
 def first_row(past: mesh.Past, cells: Cells) -> FloatArray:
@@ -21,21 +29,23 @@ def first_row(past: mesh.Past, cells: Cells) -> FloatArray:
 
 def predict(past: mesh.Past, cells: Cells, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArray, FloatArray]:
     """The `first_row`, and a guess at the nodes ``at``, which lie dt into the strip."""
-    plane, now = past.plane, past.plane.end
-    if now == past.jumps[-1] or (plane.grain and dt[-1] == dt.size):  # an exact strip may follow anything
-        start = first_row(past, cells)
+    plane, now, jump, start = past.plane, past.plane.end, past.jumps[-1], first_row(past, cells)
+    if not now or (plane.grain and dt[-1] == dt.size):  # an exact strip may follow anything
         return start, np.repeat(start[:, None], dt.size, axis=1)
+    if now == jump:  # the last row again
+        lag = np.minimum(at.lag, now)
+        return start, values_at(plane, now, lag, now - lag)
 
-    # To first order, each node goes on as a power of the time since the last jump.
-    back = -plane.rounded(np.array([0, max(0.05 * min(dt[-1], now - plane.t[-2]), plane.grain)]))
-    old = mesh.nodes(plane, cells, back)
-    start, earlier = values_at(plane, now + back[:, None], old.lag, old.past).swapaxes(0, 1)
-    rate = np.log((abs(start) + 1e-100) / (abs(earlier) + 1e-100)) / -back[1]
-    F = start[:, None] * np.exp(np.clip(rate[:, None] * power_law_time(past, dt)[:, None], -10, 0.7))
-    F[SYMMETRIC] = np.minimum(F[SYMMETRIC], start[SYMMETRIC].max(initial=1))
-
-    aged, doubt = _along_rays(past, dt, at)
-    return start, aged if doubt < TRUST * abs(aged - F).max() else F
+    event = jump if plane.grain else max(now - AGE * cells["width"][cells["speed"] < FIXED_PAST].sum(), jump)
+    aged, doubt = start, math.inf
+    if event - jump < (now - jump) / 2:
+        aged, doubt = _along_rays(past, jump, WIDE, dt, at)
+    if doubt > CLOSE:
+        aged, doubt = min((aged, doubt), _along_rays(past, event, NARROW, dt, at), key=lambda guess: guess[1])
+    if doubt < CLOSE:
+        return start, aged
+    plain = _to_first_order(past, cells, dt, start)
+    return start, aged if doubt < TRUST * abs(aged - plain).max() else plain
 
 
 def power_law_time(past: mesh.Past, dt: FloatArray) -> FloatArray:
@@ -44,28 +54,50 @@ def power_law_time(past: mesh.Past, dt: FloatArray) -> FloatArray:
     return np.asarray(age * np.log1p(dt / age))
 
 
-def _along_rays(past: mesh.Past, dt: FloatArray, at: mesh.Nodes) -> tuple[FloatArray, float]:
+def _to_first_order(past: mesh.Past, cells: Cells, dt: FloatArray, start: FloatArray) -> FloatArray:
+    """Each node goes on as a power of the time since the last jump."""
+    plane = past.plane
+    back = plane.rounded(np.array([max(0.05 * min(dt[-1], plane.end - plane.t[-2]), plane.grain)]))
+    old = mesh.nodes(plane, cells, -back)
+    earlier = values_at(plane, plane.end - back[0], old.lag[0], old.past[0])
+    rate = np.log((abs(start) + 1e-100) / (abs(earlier) + 1e-100)) / back
+    F = start[:, None] * np.exp(np.clip(rate[:, None] * power_law_time(past, dt)[:, None], -10, 0.7))
+    F[SYMMETRIC] = np.minimum(F[SYMMETRIC], start[SYMMETRIC].max(initial=1))
+    return np.asarray(F)
+
+
+def _along_rays(
+    past: mesh.Past, origin: float, spacing: float, dt: FloatArray, at: mesh.Nodes
+) -> tuple[FloatArray, float]:
     """Extrapolate ln|F| in the logarithm of the age, to high order; also return the size of the last term.
 
     Long runs need this: Newton's method converges there only from a guess that is very close. Each ray keeps
-    the lag fixed near the diagonal, t′ fixed near the last jump and before it, and t′/t fixed in between.
+    the lag fixed near the diagonal, t′ fixed near the origin of the age and before it, and t′/t fixed in between.
     """
-    origin = past.jumps[-1]
-    age, then = past.plane.end - origin, np.maximum(at.past - origin, 0)
-    span = np.log1p(dt / age)
-    u = -SPACING * min(span[-1], 0.5) * np.arange(RAY_POINTS)[:, None, None]
-    ages = age * np.exp(u)
-    tilt = (then - at.lag) / (then + at.lag)
-    odds = then / at.lag * np.exp(tilt * (u - span[:, None]))
-    older = np.minimum(at.past, origin) + ages * odds / (1 + odds)
-    lag = np.where(then > 0, ages / (1 + odds), origin + ages - older)
-    F = values_at(past.plane, origin + ages, lag, older)
-    differences, result, factor = np.array([np.log(abs(F) + 1e-100), F]), 0.0, np.ones((dt.size, 1))
-    for n in range(RAY_POINTS):
-        last = factor * differences[:, :, 0]
-        result, factor = result + last, factor * (span[:, None] - u[n]) / (u[1] * (n + 1))
-        differences = np.diff(differences, axis=2)
+    age, moving = (
+        past.plane.end - origin,
+        np.flatnonzero(at.past[-1] > np.minimum(at.past[0], origin)).max(initial=0) + 1,
+    )
+    span, then = np.log1p(dt / age), np.maximum(at.past[:, :moving] - origin, 0)
+    u = -spacing * min(span[-1], 0.5) * np.arange(RAY_POINTS)
+    ages, lag = age * np.exp(u)[:, None, None], at.lag[:, :moving]
+    odds = then / lag * np.exp((then - lag) / (then + lag) * (u[:, None, None] - span[:, None]))
+    older = np.minimum(at.past[:, :moving], origin) + ages * odds / (1 + odds)
+    rays = [(np.where(then > 0, ages / (1 + odds), origin + ages - older), older)]
+    if (fixed := at.past[:1, moving:]).size:  # one ray serves at all times
+        rays.append((origin + ages - fixed, fixed + 0 * ages))
+
+    factors = np.cumprod((span[:, None] - u[:-1]) / (u[1] * np.arange(1, RAY_POINTS)), axis=1)
+    weights = np.stack([_DIFFERENCES[0] + factors @ _DIFFERENCES[1:], factors[:, -1:] * _DIFFERENCES[-1]], axis=1)
+    guesses, doubts = zip(
+        *(_extrapolated(values_at(past.plane, origin + ages, *ray), weights) for ray in rays), strict=True
+    )
+    return np.concatenate(guesses, axis=2), max(doubts)
+
+
+def _extrapolated(F: FloatArray, weights: FloatArray) -> tuple[FloatArray, float]:
+    """From F [field, point of a ray, time, node], with weights [time, for the value or the last term, point]."""
+    (log, last_log), (plain, last) = np.moveaxis(weights @ np.array([np.log(abs(F) + 1e-100), F]).swapaxes(2, 3), 3, 1)
     # A field that rings comes close to 0, where its logarithm is of no use.
-    aged, rings = np.sign(F[:, 0]) * np.exp(np.asarray(result)[0]), ~(abs(last[0]) < SMOOTH_LOG)
-    doubt = np.where(rings, last[1], aged * np.expm1(-last[0]))
-    return np.where(rings, np.asarray(result)[1], aged), float(abs(doubt).max())
+    aged, rings = np.sign(F[:, 0]) * np.exp(log), ~(abs(last_log) < SMOOTH_LOG)
+    return np.where(rings, plain, aged), float(abs(np.where(rings, last, aged * last_log)).max())

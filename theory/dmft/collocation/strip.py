@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from theory.dmft.collocation import mesh
+from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.dual import Dual, Value, unknown
 from theory.dmft.collocation.memory import Memory, Store
 from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, SYMMETRIC, Cells

@@ -16,7 +16,7 @@ from theory.optimizer import Optimizer, cosine_of, schedules_of, temperatures_of
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.result import Result, Variable
 from theory.runtime.jobs.capacity import require_memory
-lazy from theory.dmft.collocation.plane import SYMMETRIC, integrate_causal, table_of_cuts, values_at
+lazy from theory.dmft.collocation.plane import SYMMETRIC, causal_integrals, values_at
 
 type Steps = NDArray[np.intp]
 
@@ -279,9 +279,7 @@ class LongSolution(_Steps, Result):
         return result
 
     def _response(self, t: Steps, s: Steps) -> FloatArray:
-        plane, out = self.history.past_of(0).plane, np.empty(t.size)
-        integrate_causal(plane, np.maximum(t, 1.0), t - s + 0.0, table_of_cuts(plane), out)
-        return out * self.pace
+        return causal_integrals(self.history.past_of(0).plane, np.maximum(t, 1.0), t - s + 0.0) * self.pace
 
     def _two_times(self) -> dict[str, Variable]:
         kept = np.unique(np.geomspace(1, self.steps + 1, MOST_TIMES).round().astype(int)) - 1

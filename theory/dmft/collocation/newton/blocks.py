@@ -11,8 +11,7 @@ from theory.dmft.collocation.gauss import A_G, A_S, B_G, PRODUCTS
 from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE
 from theory.dmft.collocation.newton.clock import PAST, ZONE
 from theory.dmft.collocation.newton.sweep import Jacobian
-from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
-from theory.dmft.collocation.radau import Radau, through
+from theory.dmft.collocation.plane import CAUSAL, MEAN, SYMMETRIC, Plane
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.pool import Pool
 
@@ -65,14 +64,15 @@ class Hats(NamedTuple):
     tests: FloatArray  # [hat, node]: weights that project onto them
 
 
-def hats(rule: Radau, cells: int, zone_cells: int) -> Hats:
-    """Quadratic in the zone, and straight in the past. Each is 1 at one point, and the last one at t′ = 0."""
-    x, values = rule.nodes, np.zeros((cells, rule.nodes.size, 1 + cells + zone_cells))
-    for cell in range(cells):
-        first, degree = cell + min(cell, zone_cells), 2 if cell < zone_cells else 1
-        values[cell, :, first : first + degree + 1] = through(np.arange(1, degree + 1) / degree).closed_basis(x)
-    values = values.reshape(cells * x.size, -1)[:, 1:]
-    return Hats(values.copy(), values.T * np.tile(rule.legendre[0], cells))
+def hats(plane: Plane, zone_cells: int) -> Hats:
+    """For the last strip: quadratic in the zone, and straight in the past. Each is 1 at a point, the last at t′ = 0."""
+    cells = plane.last_cells
+    values = np.zeros((*(places := plane.places(cells)).shape, 1 + cells.size + zone_cells))
+    for cell, x in enumerate(places):
+        shapes = [(1 - x) * (1 - 2 * x), 4 * x * (1 - x), x * (2 * x - 1)] if cell < zone_cells else [1 - x, x]
+        values[cell, :, cell + min(cell, zone_cells) :].T[: len(shapes)] = shapes
+    values = values.reshape(places.size, -1)[:, 1:]
+    return Hats(values.copy(), values.T * plane.tests(cells)[:, MEAN].ravel())
 
 
 def add_of_hats(J: Jacobian, hats: Hats, out: FloatArray) -> None:

@@ -12,7 +12,8 @@ MAX_STEPS = 10
 DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
 LARGEST_MOVE = 0.5  # of a row in an exact strip
 STIFF, FAINT, MOST_HATS = 3000.0, 1e-4, 1500
-KEEP = 0.01  # after a smaller correction the costliest derivatives still serve
+SLOW = 0.01
+KEEP = 0.003  # after a smaller correction the costliest derivatives still serve
 REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
 
 
@@ -24,9 +25,9 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     strip = linear.strip
     of_fields = np.repeat(weights, strip.plane.in_cell.nodes.size)
     weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
-    sweep, previous = None, np.inf
+    sweep, previous, slow = None, np.inf, False
     for step in range(MAX_STEPS * (4 if strip.is_exact else 1)):
-        residual = linear.update(previous > KEEP)
+        residual = linear.update(previous > KEEP or slow)
         if not np.isfinite(residual).all():
             return False
         if sweep is None:
@@ -47,7 +48,7 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
             return True
         if size >= REFACTOR:
             sweep = None
-        previous = size
+        previous, slow = size, slow or size > SLOW * previous
     return False
 
 
@@ -62,7 +63,7 @@ def _hats(linear: Linearisation, weights: FloatArray) -> Hats | None:
         or (strip.cells.size + cells) * strip.t.size > MOST_HATS
     ):
         return None
-    return hats(strip.plane.in_cell, strip.cells.size, cells)
+    return hats(strip.plane, cells)
 
 
 def _forcing(previous: float, stiffness: float) -> float:

@@ -12,7 +12,7 @@ from typing import ClassVar, override
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.mesh import LAG_WIDTH, SHEAR_WIDTH, Mesher, crowded
+from theory.dmft.collocation.layout.mesh import LAG_WIDTH, SHEAR_WIDTH, Mesher, crowded
 from theory.dmft.collocation.plane import CELL, FIXED_LAG, FIXED_PAST, Cells
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.lanes import WIDTH

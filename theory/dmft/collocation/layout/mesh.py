@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.dmft.collocation.order import QUIET, Order
-from theory.dmft.collocation.plane import CELL, FIXED_LAG, FIXED_PAST, HAIR, Cells, Plane, fraction
+from theory.dmft.collocation.plane import CELL, EDGE, FIXED_LAG, FIXED_PAST, HAIR, Cells, Plane, fraction
 from theory.runtime.checks import FloatArray
 
 # Widths are in ln(lag + micro) for cells fixed in the lag, and in ln(lag/age) for the others.
@@ -26,6 +26,7 @@ SHEAR_WIDTH = 1.5
 PIECE_WIDTH = 0.85  # of one Gauss rule; narrower ones change nothing
 RELEASE = 0.3  # the least speed of the zone's far edge in t′, so that the zone leaves every event behind
 ZONE_PER_STEP = 2.5  # at the least
+STEP_PER_ZONE = 1.0
 NARROWEST_ZONE = 4.0  # in shortest time scales; a narrower one stalls the step control
 SLOWEST, FASTEST = 0.01, 0.99  # speeds of a sheared edge, which must not pass for a fixed one
 UNEQUAL = 30.0  # the nodes of two merged cells could miss one that is so many times narrower than the other
@@ -36,7 +37,7 @@ SIMILAR_GAP = 0.4  # the least width of the one next to the cells that are fixed
 SIMILAR_SHARING = 2.5  # cells from the far edge of the zone, within which an edge shares its motion
 SIMILAR_FROM = 1e3  # the lag, in shortest time scales, up to which cells stay fixed beside self-similar ones
 
-type LastRow = Callable[[Cells, FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
+type LastRow = Callable[..., tuple[FloatArray, FloatArray]]
 
 
 class Past(NamedTuple):
@@ -57,7 +58,7 @@ class Nodes(NamedTuple):
 def nodes(plane: Plane, cells: Cells, dt: FloatArray) -> Nodes:
     """The nodes of the cells of the strip that follows a plane, at the times dt into it, as [time, node]."""
     width, spread, bend = cells["width"][:, None], cells["spread"][:, None], cells["bend"][:, None]
-    y, dt = fraction(bend, plane.cell_rule(cells).nodes), dt[:, None, None]
+    y, dt = fraction(bend, plane.places(cells)), dt[:, None, None]
     past, speed = cells["past"][:, None] - y * width, cells["speed"][:, None] + y * spread
     if not plane.grain:  # the last node of a cell is the edge of the next one, without rounding
         past[:, -1], speed[:, -1] = np.append(cells["past"][1:], 0.0), np.append(cells["speed"][1:], FIXED_PAST)
@@ -75,9 +76,9 @@ def tails(plane: Plane, cells: Cells, F: FloatArray, edge: FloatArray, weights: 
     It takes the last two Legendre coefficients, since one alone may vanish, and the miss at the edge, since a front
     can hide between the edge and the first node. An edge whose value is not known holds NaN.
     """
-    F, rule = F.reshape(*weights.shape, -1), plane.cell_rule(cells)
-    last, miss = abs(np.matvec(rule.legendre[..., -2:, :], F)), abs(np.vecdot(F, rule.basis(np.zeros(()))) - edge)
-    errors = np.fmax(last[..., 1] + last[..., 0] / 4, miss / 2) * weights
+    F = F.reshape(*weights.shape, -1)
+    tested = np.matvec(plane.tests(cells), F)
+    errors = np.fmax(abs(tested[..., 1]) + abs(tested[..., 0]) / 4, abs(tested[..., EDGE] - edge) / 2) * weights
     return np.asarray(errors.reshape(-1, cells.size).max(axis=0) * (cells["width"] > plane.grain * F.shape[-1]))
 
 
@@ -86,6 +87,21 @@ def crowded(cells: Cells, lag_ratio: FloatArray, age_ratio: FloatArray) -> Cells
     cells["bend"] = np.sqrt(lag_ratio / age_ratio) - 1
     cells["pieces"] = np.maximum(np.ceil(np.log(lag_ratio * age_ratio) / PIECE_WIDTH - 1e-6), 1)
     return cells
+
+
+def halves(cells: Cells, y: FloatArray, rounded: Callable[[FloatArray], FloatArray] = np.asarray) -> Cells:
+    """The two parts of each cell, along a new last axis, if it is cut at the fraction y."""
+    parts = np.column_stack([cells, cells])
+    inner, outer = parts.T
+    inner["width"] = rounded(y * inner["width"])
+    inner["spread"] *= y
+    outer["lag"] += inner["width"]
+    outer["past"] -= inner["width"]
+    outer["speed"] += inner["spread"]
+    outer["width"] -= inner["width"]
+    outer["spread"] -= inner["spread"]
+    parts["bend"], parts["pieces"] = np.sqrt(1 + parts["bend"]) - 1, (parts["pieces"] + 1) // 2
+    return parts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +117,7 @@ class Mesher:
     order: Order
     zone_per_step: float
     self_similar: bool
+    bundled: Cells | None = None  # in place of the last strip's cells that are fixed in t′
     finest: float = math.inf  # a lag on which they change, if that is shorter than the shortest time scale
     ringing: float = 0.0  # the lag up to which the fields oscillate; the zone must cover it
 
@@ -111,7 +128,7 @@ class Mesher:
         return self.past.plane.end
 
     def longest_step(self) -> float:
-        return self._widest_zone + 2 * self.past.micro
+        return STEP_PER_ZONE * self._widest_zone + 2 * self.past.micro
 
     def cells(self, step: float) -> Cells:
         """Cells for a step, fine enough to hold the last row."""
@@ -134,21 +151,13 @@ class Mesher:
         return float(max(ratio * (1.4 if outer > max(2 * inner, 0.1) else 0.7), ZONE_PER_STEP))
 
     def split(self, cells: Cells, chosen: NDArray[np.bool_]) -> Cells:
-        """Halve the chosen cells in their own coordinate."""
-        inner, outer = cells[chosen], cells[chosen]
-        y = self._half(inner)
-        inner["width"] = self.past.plane.rounded(y * inner["width"])
-        inner["spread"] *= y
-        outer["lag"] += inner["width"]
-        outer["past"] -= inner["width"]
-        outer["speed"] += inner["spread"]
-        outer["width"] -= inner["width"]
-        outer["spread"] -= inner["spread"]
-        for half in (inner, outer):
-            half["bend"], half["pieces"] = np.sqrt(1 + half["bend"]) - 1, (half["pieces"] + 1) // 2
-        cells = cells.copy()
-        cells[chosen] = inner
-        return np.insert(cells, np.flatnonzero(chosen) + 1, outer)
+        """Halve the chosen cells in their own coordinate, or take them apart if they are bundles."""
+        plane, cells, old = self.past.plane, cells.copy(), cells[chosen]
+        parts = halves(old, self._half(old), plane.rounded)
+        parts[old["bundle"] > 0] = plane.parts[old["bundle"][old["bundle"] > 0] - 1]
+        parts["lag"][old["bundle"] > 0] = self.start - parts["past"][old["bundle"] > 0]
+        cells[chosen] = parts[:, 0]
+        return np.insert(cells, np.flatnonzero(chosen) + 1, parts[:, 1])
 
     def _wanted_zone(self, step: float) -> float:
         return max(self.zone_per_step * step, NARROWEST_ZONE * self.past.micro, self.ringing)
@@ -164,6 +173,8 @@ class Mesher:
     @cached_property
     def _old_past_cells(self) -> Cells:
         plane = self.past.plane
+        if self.bundled is not None:
+            return self.bundled
         return plane.last_cells[plane.last_cells["speed"] == FIXED_PAST] if self.start else plane.cells
 
     @cached_property
@@ -183,7 +194,7 @@ class Mesher:
     def _roughness(self, cells: Cells) -> FloatArray:
         """The tails that any cells would have on the last row."""
         plane = self.past.plane
-        x = np.insert(plane.cell_rule(cells).nodes, 0, 0.0, axis=-1)
+        x = np.column_stack([np.zeros(cells.size), plane.places(cells)])
         depth = plane.rounded(fraction(cells["bend"][:, None], x) * cells["width"][:, None])
         lag, past = cells["lag"][:, None] + depth, np.maximum(cells["past"][:, None] - depth, 0)
         F, weights = self.last_row(cells, lag, past)
@@ -241,7 +252,10 @@ class Mesher:
 
     def _merged_past(self, cells: Cells) -> Cells:
         edges = np.append(cells["past"], 0.0)
-        return self._merged(cells, self._between(edges[:-2], edges[2:]), np.isin(edges[1:-1], self.past.jumps))
+        apart = np.isin(edges[1:-1], self.past.jumps)
+        return self._merged(
+            cells, self._between(edges[:-2], edges[2:]), apart | (cells["bundle"][1:] + cells["bundle"][:-1] > 0)
+        )
 
     def _merged(self, cells: Cells, pairs: Cells, apart: NDArray[np.bool_]) -> Cells:
         """Join neighbours wherever the cell of their pair will do for both, the smoothest first."""

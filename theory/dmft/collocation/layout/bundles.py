@@ -1,0 +1,85 @@
+"""Bundling cells of the past that no polynomial can join.
+
+A schedule leaves its mark on every later row, so the past needs about as many cells as there were strips. But from far
+away all rows look alike: on a stretch of t′ they span a space of few dimensions. A *bundle* is a cell whose basis is
+that space, learnt from the rows so far and tabulated on the plain cells that it replaces, its *leaves*. Its two
+weakest modes serve as its tails, and if they grow it falls back into the two cells that it was made of.
+"""
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.linalg import qr
+
+from theory.dmft.collocation.layout.mesh import LastRow, halves, nodes
+from theory.dmft.collocation.plane import EDGE, FIXED_PAST, MEAN, Cells, Plane, coordinate, fraction
+from theory.runtime.checks import FloatArray
+
+FEW = 8  # cells, which are not worth bundling
+WIDEST = 0.6  # in units of its lag; a wider bundle has too many dimensions
+LAGS = np.geomspace(0.6, 1, 6)  # of the rows to learn from, in units of the last
+PRIOR = 0.01  # of the tolerance: the size of polynomials that fill whatever dimensions the rows leave open
+
+
+def bundled(plane: Plane, row_at: LastRow, tol: float) -> tuple[Plane, Cells]:
+    """The last strip's cells that are fixed in t′, with neighbours joined where possible, and a plane that knows how."""
+    cells = plane.last_cells[plane.last_cells["speed"] == FIXED_PAST]
+    widths, lags = cells["width"][:-1] + cells["width"][1:], plane.end - cells["past"][:-1]
+    if cells.size <= FEW or not (near := np.flatnonzero(widths < WIDEST * lags)).size:
+        return plane, cells
+    pairs, past = cells[near], nodes(plane, cells, np.zeros(1)).past.reshape(cells.size, -1)
+    pairs["width"], pairs["bend"] = widths[near], 0
+    past = np.hstack([past[near], past[near + 1]])
+    t = np.repeat(plane.end - (1 - LAGS) * lags[near, None], past.shape[1], axis=1)
+    rows, weights = row_at(pairs, t - np.tile(past, LAGS.size), np.tile(past, LAGS.size), t)
+    rows = (rows * weights[..., None]).swapaxes(0, 1).reshape(near.size, -1, past.shape[1])
+
+    x, size = (pairs["past"][:, None] - past) / pairs["width"][:, None], past.shape[1] // 2
+    prior = PRIOR * tol * legvander(2 * x - 1, size - 1).mT * 0.5 ** np.arange(size)[:, None]
+    modes = np.linalg.svd(np.hstack([rows, prior]), full_matrices=False).Vh[:, :size]
+    misses = abs(rows - rows @ modes[:, :-2].mT @ modes[:, :-2]).max(axis=(1, 2))
+    keep, free = np.ones(cells.size, bool), np.ones(cells.size, bool)
+    for n in np.argsort(misses):
+        if misses[n] < tol and free[(both := slice(near[n], near[n] + 2))].all():
+            plane, cells[near[n]] = _joined(plane, cells[both], pairs[n], x[n], modes[n])
+            keep[near[n] + 1], free[both] = False, False
+    return plane, cells[keep]
+
+
+def _joined(plane: Plane, parts: Cells, cell: Cells, x: FloatArray, modes: FloatArray) -> tuple[Plane, Cells]:
+    """``modes`` [mode, node of either part] is the basis, and x the places of those nodes in the new cell."""
+    size, rules = len(modes), plane.tests(parts)
+    # As in any cell the last node is on the far edge. None is between the parts, where it could round across a jump.
+    others = modes - np.outer(modes[:, -1], modes[:, -1] @ modes) / (modes[:, -1] @ modes[:, -1])
+    others[:, size - 1] = 0
+    chosen = np.append(np.sort(qr(others, pivoting=True, mode="r")[1][: size - 1]), x.size - 1)
+    to_modes = np.linalg.inv((modes := modes / abs(modes).max(axis=1, keepdims=True))[:, chosen].T)
+    near, far = by_part = (modes.T @ to_modes).reshape(2, size, size)
+
+    (near_leaves, near_bases), (far_leaves, far_bases) = (_leaves(plane, part) for part in np.split(parts, 2))
+    mean = np.vecmat(rules[:, MEAN], by_part).T @ parts["width"] / cell["width"]
+    tests = [*to_modes[-2:], rules[0, EDGE] @ near, mean]
+    cell["bundle"], cell["leaf"], cell["pieces"] = (
+        len(plane.parts) + 1,
+        plane.leaves.size,
+        near_leaves.size + far_leaves.size,
+    )
+    return plane._replace(
+        leaves=np.concatenate([plane.leaves, near_leaves, far_leaves]),
+        leaf_bases=np.concatenate([plane.leaf_bases, near_bases @ near, far_bases @ far]),
+        parts=np.append(plane.parts, [parts], axis=0),
+        bundle_rules=np.append(plane.bundle_rules, [[*tests, x[chosen]]], axis=0),
+    ), cell
+
+
+def _leaves(plane: Plane, cell: Cells) -> tuple[Cells, FloatArray]:
+    """Those of one cell, each of which needs one Gauss rule, and the cell's basis at their nodes."""
+    if cell["bundle"].item():
+        own = slice(cell["leaf"].item(), (cell["leaf"] + cell["pieces"]).item())
+        return plane.leaves[own], plane.leaf_bases[own]
+    leaves = cell
+    while leaves["pieces"].max() > 1:
+        leaves = halves(leaves, fraction(leaves["bend"], 0.5)).ravel()
+    depth = (cell["past"] - leaves["past"])[:, None] + fraction(leaves["bend"][:, None], plane.in_cell.nodes) * leaves[
+        "width"
+    ][:, None]
+    return leaves, plane.in_cell.basis(coordinate(cell["bend"], depth, cell["width"]))
