@@ -60,7 +60,7 @@ class Attempt:
         ]
         self.problem, self.strip, self.in_fall = problem, self.strips[0], past.scaled_R is not None
         if not self.in_fall:
-            problem.stores[1].forget()  # the next fall has another scaled response
+            problem.stores[1].places.clear()  # the next fall has another scaled response
         scaled_R = self.strips[1].plane.F[CAUSAL] if self.in_fall else None
         self.history = replace(history, plane=self.strip.plane, scaled_R=scaled_R)
         sign, moves_z = problem.sign if past.has_overlap else 0.0, past.has_overlap and not self.in_fall

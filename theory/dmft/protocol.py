@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from numpy.polynomial.legendre import legval
 
 from theory.dmft.collocation.radau import Radau
 from theory.model import MixedSpin, Model, SpikedMatrixTensor, annealed_down_to, orders
@@ -20,6 +19,7 @@ NUDGE = 1e-13  # a strip reads its schedules this far inside its ends, relative 
 PROBES_PER_MICRO = 2  # probes to the shortest time scale
 FEWEST, BATCH = 24, 20_000  # probes in one look at a stretch of time
 MAX_PROBES = 3e7  # in a run; a plain function takes a few seconds for so many
+BUMP = 8  # the order of the differences that show a jump or a kink
 SINGULAR = 1e-11  # of t: a strip this short passes, since no polynomial follows a start such as t^0.1
 
 
@@ -123,14 +123,15 @@ class Probes:
         return None
 
     def find_break(self, start: float, end: float) -> float | None:
-        """The time of a jump or a kink inside a strip, by closing in on the misfit; None if it is smooth there."""
+        """The time of a jump or a kink inside a strip, by closing in on it; None if it is smooth there."""
         low, high = first, _ = _inside(start, end)
         while high - low > NUDGE * max(low, self.micro) / 8:
-            edges = np.linspace(low, high, 5)
-            misfits = [self._misfit(edges[n], edges[n + 2]) for n in range(3)]
-            if max(misfits) < 1e-12:
+            t = np.linspace(low, high, 2 * FEWEST + 1)
+            values = self.protocol.sample(t)
+            bumps = self._relative(abs(np.diff(values, BUMP)) / math.comb(BUMP, BUMP // 2), values, low, high)
+            if bumps.max() < 1e-13:
                 break
-            low, high = edges[np.argmax(misfits) :: 2][:2]
+            low, high = t[bumps.argmax() :: BUMP][:2]
         if high - low > 1e-4 * self.micro or low == first:
             return None
         # The shortest decimal in the bracket is most likely the time that the user wrote.
@@ -145,13 +146,17 @@ class Probes:
         return self._gap(low, high, np.linspace(0, 1, int(count)))
 
     def _gap(self, low: float, high: float, x: FloatArray) -> float:
-        """At the places x of the stretch from low to high, and less what the rounding of t explains."""
+        """At the places x of the stretch from low to high."""
         at_nodes, probed = (
             self.protocol.sample(np.minimum(low + (high - low) * at, high)) for at in (self.rule.nodes, x)
         )
-        gap = abs(legval(2 * x - 1, self.rule.legendre @ at_nodes.T) - probed).max(axis=1)
-        rounding = 8 * np.spacing(high) * np.ptp(probed, axis=1) / max(high - low, np.spacing(high))
-        return float(((gap - rounding) / np.maximum(probed.max(axis=1), self.units)).max())
+        gap = abs(at_nodes @ self.rule.basis(x).T - probed)
+        return float(self._relative(gap, probed, low, high).max())
+
+    def _relative(self, gaps: FloatArray, values: FloatArray, low: float, high: float) -> FloatArray:
+        """The largest over the controls, less what the rounding of t explains."""
+        rounding = 8 * np.spacing(high) * np.ptp(values, axis=1) / max(high - low, np.spacing(high))
+        return np.asarray(((gaps.T - rounding) / np.maximum(values.max(axis=1), self.units)).max(axis=1))
 
 
 def _inside(start: float, end: float) -> tuple[float, float]:

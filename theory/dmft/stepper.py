@@ -72,7 +72,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     least = past.plane.grain * order.time_nodes  # on a lattice so short a strip is exact
     bundled = None
     if not (least or protocol.constant or len(past.z) % BUNDLING) and past.end:
-        plane, bundled = bundles.bundled(past.plane, partial(_last_row, problem, past), order.merge_tol)
+        plane, bundled = bundles.bundled(past.plane, partial(_last_row, problem, past), order.cell_tol)
         past = replace(past, plane=plane)
     kind: Any = partial(LatticeMesher, rough_steps=protocol.breakpoints) if least else mesh.Mesher
     mesher = kind(

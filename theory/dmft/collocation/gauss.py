@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.dmft.collocation.paths import SPAN, Spans, Target, along_row, most_spans, up_column
+from theory.dmft.collocation.paths import SPAN, WHOLE_BUNDLE, Spans, Target, along_row, most_spans, up_column
 from theory.dmft.collocation.plane import (
+    GRAM,
     LAG,
     OWNER,
     PAST,
@@ -65,7 +66,8 @@ class Leg(NamedTuple):
     by_fields: FloatArray
     time: int
     point: int
-    inner: int
+    inner: int  # the first cell of row t that counts
+    path_inner: int  # and of row t′
 
 
 def scratch_for(plane: Plane) -> Scratch:
@@ -133,12 +135,38 @@ def _interpolate_row(F: FloatArray, first: int, stop: int, in_time: FloatArray, 
 
 
 @inlined
+def _whole_bundle(
+    gram: Place, size: int, row_node: int, path_node: int, path_row: FloatArray, kernels: FloatArray, out: Leg
+) -> None:
+    for n in range(2):
+        field, row = at(path_row, n, path_node), at(out.row, B_G if n else A_S, out.time, out.point, row_node)
+        for node in range(0, size, WIDTH):
+            write(row, node, size, read(row, node, size) + _times_matrix(field, gram, size, node))
+            if out.by_fields.size:
+                before = at(out.by_fields, out.time, out.point, n * out.by_fields.shape[2] // 2 + path_node)
+                write(before, node, size, _times_matrix(at(kernels, n, out.time, row_node), gram, size, node))
+
+
+@inlined
+def _times_matrix(vector: Place, matrix: Place, size: int, column: int) -> Lanes:
+    result = filled(0.0)
+    for row in range(size):
+        result = result + read(matrix, row * size + column, (row + 1) * size) * vector[row]
+    return result
+
+
+@inlined
 def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Scratch, out: Leg, on_row: bool) -> None:
     """Sum the Gauss rules of one leg of a path, which lies along row t′ or else up the column."""
     per_cell, times, grain = work.in_row.shape[0], work.in_time.shape[0], float(plane.grain)
     for n in range(count):
         span, following = target.spans[n], target.spans[n + 1]
-        row_node, path_node = (span.row_cell - out.inner) * per_cell, (span.cell - plane.first[span.strip]) * per_cell
+        row_node = (span.row_cell - out.inner) * per_cell
+        path_node = (span.cell - (out.path_inner if on_row else plane.first[span.strip])) * per_cell
+        if span.strip == WHOLE_BUNDLE:
+            gram = at(plane.bundle_rules, plane.cells[span.cell].bundle - 1, GRAM, 0)
+            _whole_bundle(gram, per_cell, row_node, path_node, work.path_row, kernels, out)
+            continue
         # The smaller coordinate is the more exact.
         length = span.lag - span.end_lag if span.lag < abs(span.offset) else span.end_offset - span.offset
         points, weight = quadrature(plane.grain, length)
@@ -197,18 +225,19 @@ def integrate(
             lag, past = points.lag[time, point], points.past[time, point]
             target = Target(points.dt[time], lag, past, plane.grain, work.cuts, pieces, work.spans)
             home = strip_at(plane, past + plane.grain)
+            first = plane.first[home]
             has_row = home < strips and past + plane.grain > plane.t[0] and past > work.cuts[0, PAST]
             for leg in range(0 if has_row else 1, 2):
                 if leg:
                     count, by_fields = up_column(plane, target, strips), out.between
                 else:
-                    dt, first = past + plane.grain - plane.t[home], plane.first[home]
+                    dt = past + plane.grain - plane.t[home]
                     stop = outer if home == newest else plane.first[home + 1]
                     time_basis(plane, home, filled(dt), work.in_time)
                     _interpolate_row(plane.F, first * per_cell, stop * per_cell, work.in_time, work.path_row)
                     parts = cut_row(plane, home, dt, first, stop, work.path_cuts)
-                    count, by_fields = along_row(target, home, work.path_cuts, parts), out.before
-                _leg(plane, target, count, kernels, work, Leg(out.row, by_fields, time, point, inner), not leg)
+                    count, by_fields = along_row(plane.cells, target, home, work.path_cuts, parts), out.before
+                _leg(plane, target, count, kernels, work, Leg(out.row, by_fields, time, point, inner, first), not leg)
 
 
 @inlined

@@ -4,6 +4,7 @@ Where t′ and s both lie before the zone, nothing depends on t. That block is h
 strip to the next.
 """
 
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from theory.dmft.collocation.gauss import (
     scratch_for,
 )
 from theory.dmft.collocation.layout.mesh import Nodes
-from theory.dmft.collocation.plane import CELL, FIXED_PAST, Cells, Plane
+from theory.dmft.collocation.plane import FIXED_PAST, Cells, Plane
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.pool import Pool
 
@@ -44,11 +45,10 @@ class Matrices(NamedTuple):
 class Store(Pool):
     """What the strips of one plane hand on. It serves one strip at a time."""
 
-    cells: Cells = np.empty(0, CELL)
-    past_by_past = np.empty((PRODUCTS, 1, 0, 0))
-
-    def forget(self) -> None:
-        self.cells = self.cells[:0]
+    def __init__(self) -> None:
+        super().__init__()
+        self.places: dict[tuple[float, ...], int] = {}  # of the cells in the next
+        self.past_by_past = np.empty((PRODUCTS, 1, 0, 0))
 
 
 class Memory:
@@ -133,18 +133,24 @@ class Memory:
         return row
 
     def _past_by_past(self, cells: Cells, points: Points, store: Store) -> FloatArray:
-        """The oldest cells are often those of the last strip, and their corner of the matrix is then known."""
-        shared, per_cell = min(cells.size, store.cells.size), self.plane.in_cell.nodes.size
-        ours, theirs = (
-            one[["past", "width", "bend", "pieces", "bundle"]][::-1][:shared] for one in (cells, store.cells)
-        )
-        known = int(np.cumprod(ours == theirs).sum())
-        size, new, first = cells.size * per_cell, (cells.size - known) * per_cell, self.zone_cells
-        result, old = np.empty((PRODUCTS, 1, size, size)), store.past_by_past.shape[2] - known * per_cell
-        result[..., new:, new:] = store.past_by_past[..., old:, old:]
-        for rows, stop in (slice(new), cells.size), (slice(new, size), cells.size - known):
-            part = Points(self.dt[:1], points.lag[:1, rows], points.past[:1, rows])
-            block = np.zeros((PRODUCTS, 1, part.lag.size, stop * per_cell))
-            result[..., rows, : stop * per_cell] = self._add_finished(first, first + stop, part, block)
-        store.cells, store.past_by_past = cells, result
+        """Most cells are those of the last strip, and their part of the matrix is then known."""
+        per_cell, first = self.plane.in_cell.nodes.size, self.zone_cells
+        keys = cells[["past", "width", "bend", "pieces", "bundle"]].tolist()
+        runs = [
+            list(run)
+            for _, run in groupby(range(cells.size), lambda n: keys[n] in store.places and (n - store.places[keys[n]],))
+        ]
+        result = np.empty((PRODUCTS, 1, cells.size * per_cell, cells.size * per_cell))
+        new = [slice(run[0] * per_cell, (run[-1] + 1) * per_cell) for run in runs]
+        old = [store.places.get(keys[run[0]]) for run in runs]
+        for (rows, old_row), (columns, old_column) in product(zip(new, old, strict=True), repeat=2):
+            block = result[..., rows, columns]
+            if old_row is None or old_column is None:
+                part = Points(self.dt[:1], points.lag[:1, rows], points.past[:1, rows])
+                inner, outer = first + columns.start // per_cell, first + columns.stop // per_cell
+                block[:] = self._add_finished(inner, outer, part, np.zeros(block.shape))
+            else:
+                known = store.past_by_past[..., old_row * per_cell :, old_column * per_cell :]
+                block[:] = known[..., : block.shape[2], : block.shape[3]]
+        store.places, store.past_by_past = {key: n for n, key in enumerate(keys)}, result
         return result

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.plane import FIXED_PAST, LAG, OWNER, PAST, Plane, edge, past_cell_at, strip_at
+from theory.dmft.collocation.plane import FIXED_PAST, LAG, OWNER, PAST, Cells, Plane, edge, past_cell_at, strip_at
 from theory.dmft.collocation.sums import rule_end
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined
@@ -29,6 +29,7 @@ SPAN = np.dtype(
     ]
 )
 type Spans = NDArray[np.void]
+WHOLE_BUNDLE = -1  # in place of the strip: both rows have this bundle, whose integrals are tabulated
 
 
 class Target(NamedTuple):
@@ -80,13 +81,34 @@ def _within_cell(target: Target, done: Progress, strip: int, cell: int, end: flo
 
 
 @inlined
-def along_row(target: Target, strip: int, cuts: FloatArray, pieces: int) -> int:
+def _highest(target: Target) -> float:
+    """The offset at which the cuts of row t end."""
+    return target.cuts[target.pieces, PAST] - target.past if target.cuts[target.pieces, LAG] else target.lag
+
+
+@inlined
+def along_row(cells: Cells, target: Target, strip: int, cuts: FloatArray, pieces: int) -> int:
     """The spans with s < t′, given the cuts of row t′ and its strip. Returns their number."""
-    done = Progress(cuts[0, PAST] - target.past, 0, 0)
-    for piece in range(pieces):
-        lag, past = cuts[piece + 1, LAG], cuts[piece + 1, PAST]
-        end = past - target.past if past < lag else target.grain - lag
-        done = _within_cell(target, done, strip, int(cuts[piece, OWNER]), min(end, 0.0))
+    done, piece, top = Progress(target.cuts[0, PAST] - target.past, 0, 0), 0, min(_highest(target), 0.0)
+    while piece < pieces and done.offset < top:
+        cell, ours = int(cuts[piece, OWNER]), done.piece
+        while cells[cell].bundle and ours + 1 < target.pieces and target.cuts[ours + 1, PAST] <= cuts[piece, PAST]:
+            ours += 1
+        row_cell, leaves = int(target.cuts[ours, OWNER]), cells[cell].pieces
+        if (
+            cells[cell].bundle
+            and cells[cell].bundle == cells[row_cell].bundle
+            and cuts[piece + 1, PAST] > target.cuts[0, PAST]
+        ):
+            span = target.spans[done.count]
+            span.row_cell, span.strip, span.cell = row_cell, WHOLE_BUNDLE, cell
+            piece += leaves
+            done = Progress(cuts[piece, PAST] - target.past, min(ours + leaves, target.pieces - 1), done.count + 1)
+        else:
+            piece += 1
+            lag, past = cuts[piece, LAG], cuts[piece, PAST]
+            end = past - target.past if past < lag else target.grain - lag
+            done = _within_cell(target, done, strip, cell, min(end, top))
     return done.count
 
 
@@ -102,10 +124,11 @@ def _crossing(target: Target, line: tuple[float, float, float], bottom: float) -
 @inlined
 def up_column(plane: Plane, target: Target, strips: int) -> int:
     """The spans with s > t′, in the plane's first ``strips``. Returns their number."""
-    earliest, cuts = max(target.past, target.cuts[0, PAST]), target.cuts
-    highest = cuts[target.pieces, PAST] - target.past if cuts[target.pieces, LAG] else target.lag
+    earliest, highest = max(target.past, target.cuts[0, PAST]), _highest(target)
     done = Progress(max(earliest, plane.t[0]) - target.past, 0, 0)
     for strip in range(strip_at(plane, earliest), strips):
+        if done.offset >= highest:
+            break
         bottom = plane.t[strip] - target.past
         top = highest if strip == plane.t.size - 2 else min(plane.t[strip + 1] - target.past, highest)
         cell, last, part = plane.first[strip], plane.first[strip + 1] - 1, 1

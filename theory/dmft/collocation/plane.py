@@ -39,7 +39,7 @@ type Bases = tuple[FloatArray, FloatArray, FloatArray]  # room for those in time
 FIXED_LAG, FIXED_PAST = 0.0, 1.0  # the speeds of an edge that keeps its lag, and of one that keeps its t′
 SYMMETRIC, CAUSAL = 0, 1  # the fields S and G
 LAG, PAST, OWNER = 0, 1, 2  # the columns of a table of cuts
-TAILS, EDGE, MEAN, PLACES = slice(2), 2, 3, 4  # the rows of a bundle's rule; see `Plane.tests`
+EDGE, MEAN, PLACES, GRAM = 2, 3, 4, 5  # rows of a bundle's rule: see `Plane.tests`; from GRAM on, ∫ φᵢ φⱼ dt′
 HAIR = 1e-300  # added to a width, since a cell that opens at the diagonal starts with none
 
 
@@ -148,7 +148,7 @@ def _tabled(rule: Radau) -> FloatArray:
 def empty_plane(in_time: Radau, in_cell: Radau, grain: int = 0) -> Plane:
     F, rules = np.empty((2, in_time.nodes.size, 0)), (_tabled(rule)[grain:] for rule in (in_time, in_cell))
     cells, size = np.empty(0, CELL), in_cell.nodes.size
-    bundles = cells, np.empty((0, size, size)), np.empty((0, 2), CELL), np.empty((0, PLACES + 1, size))
+    bundles = cells, np.empty((0, size, size)), np.empty((0, 2), CELL), np.empty((0, GRAM + size, size))
     return Plane(in_time, in_cell, np.zeros(1), np.zeros(1, np.int64), cells, F, grain, *rules, *bundles)
 
 

@@ -11,13 +11,15 @@ from numpy.polynomial.legendre import legvander
 from scipy.linalg import qr
 
 from theory.dmft.collocation.layout.mesh import LastRow, halves, nodes
-from theory.dmft.collocation.plane import EDGE, FIXED_PAST, MEAN, Cells, Plane, coordinate, fraction
+from theory.dmft.collocation.plane import EDGE, FIXED_PAST, Cells, Plane, coordinate, fraction
+from theory.dmft.collocation.sums import GAUSS, POINTS, WEIGHTS
 from theory.runtime.checks import FloatArray
 
 FEW = 8  # cells, which are not worth bundling
 WIDEST = 0.6  # in units of its lag; a wider bundle has too many dimensions
 LAGS = np.geomspace(0.6, 1, 6)  # of the rows to learn from, in units of the last
-PRIOR = 0.01  # of the tolerance: the size of polynomials that fill whatever dimensions the rows leave open
+SHARE = 0.02  # of the tolerance, within which it must hold them; later rows stray some twenty times as far
+PRIOR = 0.001  # of the tolerance: the size of polynomials that fill whatever dimensions the rows leave open
 
 
 def bundled(plane: Plane, row_at: LastRow, tol: float) -> tuple[Plane, Cells]:
@@ -39,7 +41,7 @@ def bundled(plane: Plane, row_at: LastRow, tol: float) -> tuple[Plane, Cells]:
     misses = abs(rows - rows @ modes[:, :-2].mT @ modes[:, :-2]).max(axis=(1, 2))
     keep, free = np.ones(cells.size, bool), np.ones(cells.size, bool)
     for n in np.argsort(misses):
-        if misses[n] < tol and free[(both := slice(near[n], near[n] + 2))].all():
+        if misses[n] < SHARE * tol and free[(both := slice(near[n], near[n] + 2))].all():
             plane, cells[near[n]] = _joined(plane, cells[both], pairs[n], x[n], modes[n])
             keep[near[n] + 1], free[both] = False, False
     return plane, cells[keep]
@@ -53,21 +55,25 @@ def _joined(plane: Plane, parts: Cells, cell: Cells, x: FloatArray, modes: Float
     others[:, size - 1] = 0
     chosen = np.append(np.sort(qr(others, pivoting=True, mode="r")[1][: size - 1]), x.size - 1)
     to_modes = np.linalg.inv((modes := modes / abs(modes).max(axis=1, keepdims=True))[:, chosen].T)
-    near, far = by_part = (modes.T @ to_modes).reshape(2, size, size)
+    near, far = (modes.T @ to_modes).reshape(2, size, size)
 
     (near_leaves, near_bases), (far_leaves, far_bases) = (_leaves(plane, part) for part in np.split(parts, 2))
-    mean = np.vecmat(rules[:, MEAN], by_part).T @ parts["width"] / cell["width"]
+    leaves, bases = np.append(near_leaves, far_leaves), np.concatenate([near_bases @ near, far_bases @ far])
+    at_points = plane.in_cell.basis(coordinate(leaves["bend"][:, None], GAUSS[POINTS], 1.0)) @ bases
+    weights = np.outer(leaves["width"], GAUSS[WEIGHTS]).ravel()
+    at_points = at_points.reshape(weights.size, size)
+    mean = weights @ at_points / cell["width"]
     tests = [*to_modes[-2:], rules[0, EDGE] @ near, mean]
     cell["bundle"], cell["leaf"], cell["pieces"] = (
         len(plane.parts) + 1,
         plane.leaves.size,
-        near_leaves.size + far_leaves.size,
+        leaves.size,
     )
     return plane._replace(
-        leaves=np.concatenate([plane.leaves, near_leaves, far_leaves]),
-        leaf_bases=np.concatenate([plane.leaf_bases, near_bases @ near, far_bases @ far]),
+        leaves=np.concatenate([plane.leaves, leaves]),
+        leaf_bases=np.concatenate([plane.leaf_bases, bases]),
         parts=np.append(plane.parts, [parts], axis=0),
-        bundle_rules=np.append(plane.bundle_rules, [[*tests, x[chosen]]], axis=0),
+        bundle_rules=np.append(plane.bundle_rules, [[*tests, x[chosen], *at_points.T * weights @ at_points]], axis=0),
     ), cell
 
 
