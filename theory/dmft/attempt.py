@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, override
 import numpy as np
 
 from theory.dmft import overlap
-from theory.dmft.collocation import mesh, predictor
+from theory.dmft.collocation import predictor
+from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.memory import Store
 from theory.dmft.collocation.newton import iteration
 from theory.dmft.collocation.newton.clock import POWERS
@@ -59,7 +60,7 @@ class Attempt:
         ]
         self.problem, self.strip, self.in_fall = problem, self.strips[0], past.scaled_R is not None
         if not self.in_fall:
-            problem.stores[1].forget()  # the next fall has another scaled response
+            problem.stores[1].places.clear()  # the next fall has another scaled response
         scaled_R = self.strips[1].plane.F[CAUSAL] if self.in_fall else None
         self.history = replace(history, plane=self.strip.plane, scaled_R=scaled_R)
         sign, moves_z = problem.sign if past.has_overlap else 0.0, past.has_overlap and not self.in_fall

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.dmft.collocation.paths import SPAN, Spans, Target, along_row, most_spans, up_column
+from theory.dmft.collocation.paths import SPAN, WHOLE_BUNDLE, Spans, Target, along_row, most_spans, up_column
 from theory.dmft.collocation.plane import (
+    GRAM,
     LAG,
     OWNER,
     PAST,
@@ -14,6 +15,7 @@ from theory.dmft.collocation.plane import (
     cell_values,
     cut_row,
     filled,
+    leaf_at,
     strip_at,
     table_of_cuts,
     time_basis,
@@ -50,6 +52,7 @@ class Scratch(NamedTuple):
     in_time: FloatArray  # Lagrange polynomials at the points of one Gauss rule: in time on the path,
     in_row: FloatArray  # in the cell of row t,
     in_path: FloatArray  # and in the cell of the path
+    in_leaf: FloatArray  # of a bundle
     factors: FloatArray  # that multiply such polynomials,
     by_point: FloatArray  # which are turned so that their lanes run over the nodes
     row: FloatArray  # the sums of those products in one cell, [factor × group of nodes]
@@ -63,13 +66,14 @@ class Leg(NamedTuple):
     by_fields: FloatArray
     time: int
     point: int
-    inner: int
+    inner: int  # the first cell of row t that counts
+    path_inner: int  # and of row t′
 
 
 def scratch_for(plane: Plane) -> Scratch:
     times, per_cell, cuts = plane.in_time.nodes.size, plane.in_cell.nodes.size, table_of_cuts(plane)
     padded = -(-per_cell // WIDTH) * WIDTH  # `transpose` reads whole groups of rows
-    bases = table(times), table(padded)[:per_cell], table(padded)[:per_cell]
+    bases = table(times), table(padded)[:per_cell], table(padded)[:per_cell], table(per_cell)
     tables = *bases, *map(table, (times + 2, WIDTH, 2 * padded // WIDTH, (times + 2) * padded // WIDTH))
     return Scratch(cuts, cuts.copy(), np.empty(most_spans(plane), SPAN), np.empty((2, len(cuts) * per_cell)), *tables)
 
@@ -131,12 +135,38 @@ def _interpolate_row(F: FloatArray, first: int, stop: int, in_time: FloatArray, 
 
 
 @inlined
+def _whole_bundle(
+    gram: Place, size: int, row_node: int, path_node: int, path_row: FloatArray, kernels: FloatArray, out: Leg
+) -> None:
+    for n in range(2):
+        field, row = at(path_row, n, path_node), at(out.row, B_G if n else A_S, out.time, out.point, row_node)
+        for node in range(0, size, WIDTH):
+            write(row, node, size, read(row, node, size) + _times_matrix(field, gram, size, node))
+            if out.by_fields.size:
+                before = at(out.by_fields, out.time, out.point, n * out.by_fields.shape[2] // 2 + path_node)
+                write(before, node, size, _times_matrix(at(kernels, n, out.time, row_node), gram, size, node))
+
+
+@inlined
+def _times_matrix(vector: Place, matrix: Place, size: int, column: int) -> Lanes:
+    result = filled(0.0)
+    for row in range(size):
+        result = result + read(matrix, row * size + column, (row + 1) * size) * vector[row]
+    return result
+
+
+@inlined
 def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Scratch, out: Leg, on_row: bool) -> None:
     """Sum the Gauss rules of one leg of a path, which lies along row t′ or else up the column."""
     per_cell, times, grain = work.in_row.shape[0], work.in_time.shape[0], float(plane.grain)
     for n in range(count):
         span, following = target.spans[n], target.spans[n + 1]
-        row_node, path_node = (span.row_cell - out.inner) * per_cell, (span.cell - plane.first[span.strip]) * per_cell
+        row_node = (span.row_cell - out.inner) * per_cell
+        path_node = (span.cell - (out.path_inner if on_row else plane.first[span.strip])) * per_cell
+        if span.strip == WHOLE_BUNDLE:
+            gram = at(plane.bundle_rules, plane.cells[span.cell].bundle - 1, GRAM, 0)
+            _whole_bundle(gram, per_cell, row_node, path_node, work.path_row, kernels, out)
+            continue
         # The smaller coordinate is the more exact.
         length = span.lag - span.end_lag if span.lag < abs(span.offset) else span.end_offset - span.offset
         points, weight = quadrature(plane.grain, length)
@@ -144,13 +174,19 @@ def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Sc
         offset = span.offset + (span.end_offset - span.offset) * points
         path_dt = filled(target.past + grain - plane.t[span.strip])
 
-        cell_basis(plane, span.row_cell, lag, target.past + offset, filled(target.dt), work.in_row)
+        middle = target.past + (span.offset + span.end_offset) / 2
+        leaf = leaf_at(plane, span.row_cell, middle)
+        cell_basis(plane, span.row_cell, leaf, lag, target.past + offset, filled(target.dt), work.in_row, work.in_leaf)
         if on_row:
-            cell_basis(plane, span.cell, grain - offset, target.past + offset, path_dt, work.in_path)
+            path_lag, path_past = grain - offset, target.past + offset
+        else:
+            path_lag, path_past, path_dt, middle = grain + offset, filled(target.past), path_dt + offset, target.past
+        leaf = leaf_at(plane, span.cell, middle)
+        cell_basis(plane, span.cell, leaf, path_lag, path_past, path_dt, work.in_path, work.in_leaf)
+        if on_row:
             S, G = _interpolate(work.in_path, at(work.path_row, 0, path_node), at(work.path_row, 1, path_node))
         else:
-            cell_basis(plane, span.cell, offset + grain, filled(target.past), path_dt + offset, work.in_path)
-            time_basis(plane, span.strip, path_dt + offset, work.in_time)
+            time_basis(plane, span.strip, path_dt, work.in_time)
             S, G = cell_values(plane, span.cell, work.in_time, work.in_path)
         store(work.factors, 0, weight * S)
         store(work.factors, 1, weight * G)
@@ -189,15 +225,19 @@ def integrate(
             lag, past = points.lag[time, point], points.past[time, point]
             target = Target(points.dt[time], lag, past, plane.grain, work.cuts, pieces, work.spans)
             home = strip_at(plane, past + plane.grain)
-            if home < strips and past + plane.grain > plane.t[0] and past > work.cuts[0, PAST]:
-                dt, first = past + plane.grain - plane.t[home], plane.first[home]
-                stop = outer if home == newest else plane.first[home + 1]
-                time_basis(plane, home, filled(dt), work.in_time)
-                _interpolate_row(plane.F, first * per_cell, stop * per_cell, work.in_time, work.path_row)
-                count = along_row(target, home, work.path_cuts, cut_row(plane, home, dt, first, stop, work.path_cuts))
-                _leg(plane, target, count, kernels, work, Leg(out.row, out.before, time, point, inner), True)
-            count = up_column(plane, target, strips)
-            _leg(plane, target, count, kernels, work, Leg(out.row, out.between, time, point, inner), False)
+            first = plane.first[home]
+            has_row = home < strips and past + plane.grain > plane.t[0] and past > work.cuts[0, PAST]
+            for leg in range(0 if has_row else 1, 2):
+                if leg:
+                    count, by_fields = up_column(plane, target, strips), out.between
+                else:
+                    dt = past + plane.grain - plane.t[home]
+                    stop = outer if home == newest else plane.first[home + 1]
+                    time_basis(plane, home, filled(dt), work.in_time)
+                    _interpolate_row(plane.F, first * per_cell, stop * per_cell, work.in_time, work.path_row)
+                    parts = cut_row(plane, home, dt, first, stop, work.path_cuts)
+                    count, by_fields = along_row(plane.cells, target, home, work.path_cuts, parts), out.before
+                _leg(plane, target, count, kernels, work, Leg(out.row, by_fields, time, point, inner, first), not leg)
 
 
 @inlined
@@ -242,7 +282,8 @@ def integrate_amplitude(
             if length > 0:
                 (points, weight), on_row = quadrature(plane.grain, length), (cell - plane.first[newest]) * per_cell
                 ahead = length * points
-                cell_basis(plane, cell, lag - ahead, past + ahead, filled(dt[time]), work.in_row)
+                leaf = leaf_at(plane, cell, past + length / 2)
+                cell_basis(plane, cell, leaf, lag - ahead, past + ahead, filled(dt[time]), work.in_row, work.in_leaf)
                 time_basis(plane, strip, (past + plane.grain - plane.t[strip]) + ahead, work.in_time)
                 weight = weight * _exp(_in_time(at(z, strip, 0), z[newest, time], work.in_time), work.in_path)
                 store(work.factors, 0, weight * _in_time(at(a, strip, 0), 0.0, work.in_time))
