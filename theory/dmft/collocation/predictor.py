@@ -1,6 +1,7 @@
 """The first guess for a new strip."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -8,15 +9,11 @@ from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.plane import FIXED_PAST, SYMMETRIC, Cells, values_at
 from theory.runtime.checks import FloatArray
 
-RAY_POINTS = 7
-WIDE, NARROW = 0.6, 0.15  # their spacings, in steps: the first keeps noise down, the second keeps clear of events
+WIDE, NARROW = (6, 0.6), (7, 0.15)  # points on a ray, and their spacing in steps: against noise, and clear of events
 AGE = 1 / (1 - mesh.RELEASE)  # in widths of the zone: the time since the latest event that it can have left behind
 CLOSE = 1e-4  # a guess that is not worth improving
 SMOOTH_LOG = 0.02  # the largest last term for which ln|F| is extrapolated, and not F
 TRUST = 0.3  # the rays serve if their last term is smaller than this part of what they add to the first order
-
-# From values at 0, 1, 2, …, their differences of each order.
-_DIFFERENCES = np.array([[(-1) ** (n - k) * math.comb(n, k) for k in range(RAY_POINTS)] for n in range(RAY_POINTS)])
 
 
 def first_row(past: mesh.Past, cells: Cells) -> FloatArray:
@@ -67,7 +64,7 @@ def _to_first_order(past: mesh.Past, cells: Cells, dt: FloatArray, start: FloatA
 
 
 def _along_rays(
-    past: mesh.Past, origin: float, spacing: float, dt: FloatArray, at: mesh.Nodes
+    past: mesh.Past, origin: float, ray: tuple[int, float], dt: FloatArray, at: mesh.Nodes
 ) -> tuple[FloatArray, float]:
     """Extrapolate ln|F| in the logarithm of the age, to high order; also return the size of the last term.
 
@@ -78,8 +75,9 @@ def _along_rays(
         past.plane.end - origin,
         np.flatnonzero(at.past[-1] > np.minimum(at.past[0], origin)).max(initial=0) + 1,
     )
+    (points, spacing), differences = ray, _differences(ray[0])
     span, then = np.log1p(dt / age), np.maximum(at.past[:, :moving] - origin, 0)
-    u = -spacing * min(span[-1], 0.5) * np.arange(RAY_POINTS)
+    u = -spacing * min(span[-1], 0.5) * np.arange(points)
     ages, lag = age * np.exp(u)[:, None, None], at.lag[:, :moving]
     odds = then / lag * np.exp((then - lag) / (then + lag) * (u[:, None, None] - span[:, None]))
     older = np.minimum(at.past[:, :moving], origin) + ages * odds / (1 + odds)
@@ -87,12 +85,18 @@ def _along_rays(
     if (fixed := at.past[:1, moving:]).size:  # one ray serves at all times
         rays.append((origin + ages - fixed, fixed + 0 * ages))
 
-    factors = np.cumprod((span[:, None] - u[:-1]) / (u[1] * np.arange(1, RAY_POINTS)), axis=1)
-    weights = np.stack([_DIFFERENCES[0] + factors @ _DIFFERENCES[1:], factors[:, -1:] * _DIFFERENCES[-1]], axis=1)
+    factors = np.cumprod((span[:, None] - u[:-1]) / (u[1] * np.arange(1, points)), axis=1)
+    weights = np.stack([differences[0] + factors @ differences[1:], factors[:, -1:] * differences[-1]], axis=1)
     guesses, doubts = zip(
-        *(_extrapolated(values_at(past.plane, origin + ages, *ray), weights) for ray in rays), strict=True
+        *(_extrapolated(values_at(past.plane, origin + ages, *where), weights) for where in rays), strict=True
     )
     return np.concatenate(guesses, axis=2), max(doubts)
+
+
+@cache
+def _differences(points: int) -> FloatArray:
+    """From values at 0, 1, 2, …, their differences of each order."""
+    return np.array([[(-1) ** (n - k) * math.comb(n, k) for k in range(points)] for n in range(points)], float)
 
 
 def _extrapolated(F: FloatArray, weights: FloatArray) -> tuple[FloatArray, float]:

@@ -12,7 +12,7 @@ import math
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg.lapack import dgetrf, dgetrs, sgetrf
+from scipy.linalg.lapack import dgetrf, dgetrs, dtrtrs, sgetrf
 
 from theory.dmft.collocation.newton.blocks import Hats
 from theory.dmft.collocation.newton.sweep import NO_FACTORS, Factors
@@ -84,25 +84,29 @@ class Preconditioner:
 
 
 def gmres(sweeps: Preconditioner, rhs: FloatArray, weight: FloatArray, relative: float, absolute: float) -> FloatArray:
-    """Solve J x = rhs until the weighted, preconditioned residual meets either bound."""
-    zero = np.zeros_like(rhs)
-    basis, hessenberg = np.empty((MAX_ITERATIONS + 1, rhs.size)), np.zeros((MAX_ITERATIONS + 1, MAX_ITERATIONS))
+    """Solve J x = rhs until the weighted, preconditioned residual meets either bound.
+
+    The first is relative to x too, which a coarse solve may overshoot by far at its first try.
+    """
+    zero, basis = np.zeros_like(rhs), np.empty((MAX_ITERATIONS + 1, rhs.size))
     first = weight * sweeps.relax(rhs, zero)
-    size = float(np.linalg.norm(first))
-    if not absolute < size < np.inf:
+    size = scale = math.sqrt(first @ first)
+    if not absolute < size < math.inf:
         return first / weight
-    basis[0] = first / size
-    null = np.ones(MAX_ITERATIONS + 1)  # the left null vector of the Hessenberg matrix; its length gives the residual
+    basis[0], triangle, rotations, target = first / size, np.zeros((MAX_ITERATIONS,) * 2), [], [size]
     for count in range(1, MAX_ITERATIONS + 1):
-        new = basis[count - 1] - weight * sweeps.relax(zero, basis[count - 1] / weight)
-        for _ in range(2):  # Gram-Schmidt twice is as good as exact
-            overlaps = basis[:count] @ new
-            new -= overlaps @ basis[:count]
-            hessenberg[:count, count - 1] += overlaps
-        hessenberg[count, count - 1] = length = np.sqrt(new @ new)
-        basis[count], null[count] = new / length, -(null[:count] @ hessenberg[:count, count - 1]) / length
-        residual = size / np.sqrt(null[: count + 1] @ null[: count + 1])
-        if not residual > max(relative * size, absolute):
-            break
-    orthogonal, triangular = np.linalg.qr(hessenberg[: count + 1, :count])
-    return np.asarray(np.linalg.solve(triangular, size * orthogonal[0]) @ basis[:count] / weight)
+        new, known = basis[count - 1] - weight * sweeps.relax(zero, basis[count - 1] / weight), basis[:count]
+        new -= (overlaps := known @ new) @ known
+        new -= (again := known @ new) @ known  # Gram-Schmidt twice is as good as exact
+        length, column = math.sqrt(new @ new), (overlaps + again).tolist()
+        for n, (cos, sin) in enumerate(rotations):  # Givens rotations keep the least squares triangular
+            column[n : n + 2] = cos * column[n] + sin * column[n + 1], cos * column[n + 1] - sin * column[n]
+        diagonal = math.hypot(column[-1], length) or math.nan
+        rotations.append((cos := column[-1] / diagonal, sin := length / diagonal))
+        basis[count], triangle[:count, count - 1] = new / length, [*column[:-1], diagonal]
+        target[-1:] = cos * target[-1], -sin * target[-1]
+        if not abs(target[-1]) > max(relative * scale, absolute) or count == MAX_ITERATIONS:
+            shares = dtrtrs(triangle[:count, :count], target[:-1])[0]
+            if not abs(target[-1]) > max(relative * (scale := min(scale, math.hypot(*shares))), absolute):
+                break
+    return np.asarray(shares @ basis[:count] / weight)
