@@ -7,14 +7,14 @@ response of the fast relaxation. Runs at m₀ = 0 give χ, and the threshold is 
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from theory.dmft.discrete.long import suits_strips
 from theory.dmft.discrete.solution import LongSolution
 from theory.dmft.discrete.solve import MOST_FALLBACK, solve_discrete
 from theory.dmft.solution import Solution
 from theory.dmft.solve import solve_dmft, time_scale
-from theory.measure.fast_response import FastResponse, fast_response
+from theory.measure.fast_response import FastResponse, fast_response, knee
 from theory.measure.stepped import Stepped, settling_lag
 from theory.model import SpikedMatrixTensor, tensor_order
 from theory.optimizer import Optimizer, checked_optimizer
@@ -24,8 +24,9 @@ from theory.runtime.io import files
 from theory.runtime.io.result import Result
 from theory.runtime.jobs.workers import Workers
 
-ROUGH, FINE, LONG = 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's shortest time scale
+SCOUT, ROUGH, FINE, LONG = 1e3, 8e3, 9.9e4, 2e6  # lengths of the runs, in the model's shortest time scale
 ROUGH_TOL, TOL = 1e-4, 1e-6  # either moves χ by a tenth of the error of its extrapolation in t, or less
+FAR = 0.2  # the least ln(λχ) that a scouting run can vouch for; too far from a zero to give the slope there
 MAX_ROUGH_RUNS, MAX_PAIRS = 30, 5
 RETREAT, MAX_RETREATS = 0.25, 12  # in ln λ, from a start at which the step of an optimizer is too long
 SETTLED = 250.0  # settling lags of an optimizer in a rough run; the knee of its response then lies beyond one
@@ -104,12 +105,12 @@ class _Search:
 
     def points(self, length: float, *log_snrs: float) -> list[_Point]:
         models = [SpikedMatrixTensor.from_snr(self.p, snr=math.exp(x), deltap=self.deltap) for x in log_snrs]
-        tasks = [{"model": x, "tol": ROUGH_TOL if length == ROUGH else TOL, **self.settings(x, length)} for x in models]
+        tasks = [{"model": x, "tol": ROUGH_TOL if length <= ROUGH else TOL, **self.settings(x, length)} for x in models]
         outcomes = self.workers.map(solve_discrete if self.optimizer else solve_dmft, tasks, label="DMFT runs")
         runs: list[Any] = [outcome.unwrap() for outcome in outcomes]
         self.runs += runs
         for log_snr, run in zip(log_snrs, runs, strict=True):
-            self.seen.append(_Point(log_snr, fast_response(Stepped(run) if self.optimizer else run, length == ROUGH)))
+            self.seen.append(_Point(log_snr, fast_response(Stepped(run) if self.optimizer else run, length <= ROUGH)))
         return self.seen[-len(runs) :]
 
     def settings(self, model: SpikedMatrixTensor, length: float) -> dict[str, Any]:
@@ -120,6 +121,15 @@ class _Search:
         least = max(SETTLED * settling_lag(optimizer) * math.sqrt(length / ROUGH), MOST_FALLBACK + 1)
         return {"optimizer": optimizer, "steps": round(max(steps, least))}
 
+    def scouted(self, log_snr: float) -> _Point:
+        """Where the growth is plain, a brief run shows it, provided that it tells the fast response from aging."""
+        if self.optimizer is None:
+            (point,), run = self.points(SCOUT, log_snr), cast(Solution, self.runs[-1])
+            if point.gain > FAR and (point.response.paramagnet or math.isfinite(knee(run, run.t[-1])[0])):
+                return point
+            self.seen.pop()
+        return self.points(ROUGH, log_snr)[0]
+
     def start(self) -> _Point:
         """At a λ so large that the matrix outweighs everything else, or the largest found at which a step is stable."""
         highest = math.log(4 * (1 + self.temperature) + self.p / self.deltap)
@@ -127,7 +137,7 @@ class _Search:
             with suppress(SolverError):
                 (point,) = self.points(ROUGH, highest - n * RETREAT)
                 return point
-        return self.points(ROUGH, highest)[0]
+        return self.scouted(highest)
 
     def descend(self) -> float:
         """A rough ln λ of the highest zero.
@@ -137,7 +147,8 @@ class _Search:
         """
         last, slope = self.start(), 1.0
         while len(self.runs) < MAX_ROUGH_RUNS:
-            (new,) = self.points(ROUGH, last.log_snr - last.gain / slope)
+            at = last.log_snr - last.gain / slope
+            new = self.scouted(at) if len(self.seen) == 1 else self.points(ROUGH, at)[0]
             secant = new.slope_from(last)
             if (
                 new.gain > 0
