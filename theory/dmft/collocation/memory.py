@@ -84,8 +84,8 @@ class Memory:
             unit,
         )
 
-    def follow(self, F: FloatArray, kernels: FloatArray = NO_KERNELS) -> None:
-        """Bring the matrices up to date with the fields, and if they are given with the kernels."""
+    def follow(self, F: FloatArray, kernels: FloatArray) -> None:
+        """Bring the matrices up to date with the fields, and with the kernels unless those are NO_KERNELS."""
         self.newest.F[:], self.F[:] = F - self.F, F  # the matrices are linear in the fields
         jobs = (
             (self.matrices.diagonal, self.on_diagonal, self.newest.cells.size),

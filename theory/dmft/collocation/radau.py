@@ -58,7 +58,7 @@ def through(nodes: FloatArray) -> Radau:
 
 @cache
 def radau(n: int) -> Radau:
-    return through(np.append((roots_jacobi(n - 1, 1, 0)[0] + 1) / 2, 1.0))
+    return through(np.append((roots_jacobi(n - 1, 1, 0)[0] + 1) / 2 if n > 1 else [], 1.0))
 
 
 def whole(places: FloatArray) -> FloatArray:

@@ -12,6 +12,7 @@ from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE
 from theory.dmft.collocation.newton.clock import PAST, ZONE
 from theory.dmft.collocation.newton.sweep import Jacobian
 from theory.dmft.collocation.plane import CAUSAL, MEAN, SYMMETRIC, Plane
+from theory.dmft.collocation.radau import radau
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.pool import Pool
 
@@ -64,13 +65,13 @@ class Hats(NamedTuple):
     tests: FloatArray  # [hat, node]: weights that project onto them
 
 
-def hats(plane: Plane, zone_cells: int) -> Hats:
-    """For the last strip: quadratic in the zone, and straight in the past. Each is 1 at a point, the last at t′ = 0."""
-    cells = plane.last_cells
-    values = np.zeros((*(places := plane.places(cells)).shape, 1 + cells.size + zone_cells))
+def hats(plane: Plane, zone_cells: int, degree: int) -> Hats:
+    """For the last strip: of a degree in the zone, and straight in the past. The last is 1 at t′ = 0."""
+    cells, first = plane.last_cells, 0
+    values = np.zeros((*(places := plane.places(cells)).shape, 1 + cells.size + (degree - 1) * zone_cells))
     for cell, x in enumerate(places):
-        shapes = [(1 - x) * (1 - 2 * x), 4 * x * (1 - x), x * (2 * x - 1)] if cell < zone_cells else [1 - x, x]
-        values[cell, :, cell + min(cell, zone_cells) :].T[: len(shapes)] = shapes
+        count = degree if cell < zone_cells else 1
+        values[cell, :, first : first + count + 1], first = radau(count).closed_basis(x), first + count
     values = values.reshape(places.size, -1)[:, 1:]
     return Hats(values.copy(), values.T * plane.tests(cells)[:, MEAN].ravel())
 
@@ -78,7 +79,7 @@ def hats(plane: Plane, zone_cells: int) -> Hats:
 def add_of_hats(J: Jacobian, hats: Hats, out: FloatArray) -> None:
     """Project the Jacobian onto the hats a and b, as [field, time, hat, field, time, hat]."""
     M, (times, _, zone), per_cell = J.memory, J.memory.up_column.shape, J.across.shape[1]
-    (Z, Y), count, near = hats, len(hats.tests), 2 * zone // per_cell
+    (Z, Y), count, near = hats, len(hats.tests), int(hats.values[:zone].any(axis=0).sum())
     in_zone, in_past, zone_hats = Y[:near, :zone], Y[:, zone:], Z[:zone, :near]
     basis = in_zone * M.past_basis[:, :, None]  # [t, u, a, i]
 

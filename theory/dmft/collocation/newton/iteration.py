@@ -11,6 +11,7 @@ from theory.runtime.checks import FloatArray
 MAX_STEPS = 10
 DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
 LARGEST_MOVE = 0.5  # of a row in an exact strip
+VERY_STIFF = 3e6
 STIFF, FAINT, MOST_HATS = 3000.0, 1e-4, 1500
 SLOW = 0.01
 KEEP = 0.003  # after a smaller correction the costliest derivatives still serve
@@ -27,7 +28,7 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
     sweep, previous, slow = None, np.inf, False
     for step in range(MAX_STEPS * (4 if strip.is_exact else 1)):
-        residual = linear.update(previous > KEEP or slow)
+        residual = linear.update(previous * max(1, strip.stiffness / 100) > KEEP or slow)
         if not np.isfinite(residual).all():
             return False
         if sweep is None:
@@ -63,7 +64,7 @@ def _hats(linear: Linearisation, weights: FloatArray) -> Hats | None:
         or (strip.cells.size + cells) * strip.t.size > MOST_HATS
     ):
         return None
-    return hats(strip.plane, cells)
+    return hats(strip.plane, cells, 2 if strip.stiffness < VERY_STIFF else 3)
 
 
 def _forcing(previous: float, stiffness: float) -> float:

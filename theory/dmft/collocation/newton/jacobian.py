@@ -10,7 +10,7 @@ import numpy as np
 
 from theory.dmft.collocation.dual import ONE, Dual, Value, unknown, value_of
 from theory.dmft.collocation.gauss import A_S, B_G
-from theory.dmft.collocation.memory import KERNEL_A
+from theory.dmft.collocation.memory import KERNEL_A, NO_KERNELS
 from theory.dmft.collocation.newton import blocks
 from theory.dmft.collocation.newton.clock import PAST
 from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER
@@ -131,7 +131,7 @@ class Linearisation:
             by = _slopes("A kernel", kernel_value, ("S", "G"))
             self.kernels[n] = value_of(kernel_value)
             J.kernels[n, SYMMETRIC], J.kernels[n, CAUSAL] = by.get("S", 0), by.get("G", 0)
-        strip.memory.follow(strip.F, *[self.kernels] * afresh)
+        strip.memory.follow(strip.F, self.kernels if afresh else NO_KERNELS)
         J.time[:] = self.d_dt
         J.time[PAST] -= np.matvec(J.memory.up_column, self.kernels[KERNEL_A, :, : strip.zone])
 

@@ -12,13 +12,15 @@ import math
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg.lapack import dgetrf, dgetrs, dtrtrs, sgetrf
+from numpy.typing import NDArray
+from scipy.linalg.lapack import dgetrf, dgetrs, dtrtrs, sgetrf, sgetrs
 
 from theory.dmft.collocation.newton.blocks import Hats
 from theory.dmft.collocation.newton.sweep import NO_FACTORS, Factors
 from theory.runtime.checks import FloatArray
 
-MAX_ITERATIONS = 200
+MAX_ITERATIONS = 120
+FRICTIONS, RUNAWAY = (0.1, 1.0, 3.0), 30.0  # relative to a block's diagonal: those to try, and too large a response
 MULTIPLIER, AMPLITUDE = 0, 1  # the first two functions of the border
 
 
@@ -41,16 +43,30 @@ class Operator(Protocol):
         """
 
 
-def _factored(zone: FloatArray, past: FloatArray, unit: float) -> Factors:
-    pivots = np.array([sgetrf(block, True)[1] for block in zone.mT])
-    return Factors(zone, pivots, unit, np.linalg.inv(past).transpose(0, 2, 3, 1).copy())
+def _factored(zone: FloatArray, past: FloatArray, unit: float, *, damped: bool) -> Factors:
+    pivots = [_factor_damped(block) if damped else sgetrf(block.T, True)[1] for block in zone]
+    return Factors(zone, np.array(pivots), unit, np.linalg.inv(past).transpose(0, 2, 3, 1).copy())
+
+
+def _factor_damped(block: FloatArray) -> NDArray[np.int32]:
+    """Cut off from the others, a cell can be unstable in time, and a sweep then blows up. Friction prevents that."""
+    plain, diagonal = block.copy(), np.einsum("ii->i", block).reshape(2, -1)
+    sizes = abs(diagonal).mean(axis=1, keepdims=True)
+    for friction in FRICTIONS:
+        block[:] = plain
+        diagonal += friction * sizes
+        factors, pivots, _ = sgetrf(block.T, True)
+        response = sgetrs(factors, pivots, np.repeat([sizes[0, 0], 0], diagonal.shape[1]), trans=1)[0]
+        if abs(response[: diagonal.shape[1]]).max() < RUNAWAY:
+            break
+    return np.asarray(pivots)
 
 
 class Preconditioner:
     """The factors behind the sweep. They go on serving while the Jacobian changes a little."""
 
     def __init__(self, operator: Operator, hats: Hats | None = None) -> None:
-        self.operator, self.hats, self.factors = operator, hats, _factored(*operator.blocks())
+        self.operator, self.hats, self.factors = operator, hats, _factored(*operator.blocks(), damped=bool(hats))
         if hats:
             self.coarse = dgetrf(operator.coarse(hats).T, True)[:2]
         # The response to the multiplier at each time node, and the border's Schur complement.
@@ -84,7 +100,7 @@ class Preconditioner:
 
 
 def gmres(sweeps: Preconditioner, rhs: FloatArray, weight: FloatArray, relative: float, absolute: float) -> FloatArray:
-    """Solve J x = rhs until the weighted, preconditioned residual meets either bound.
+    """Solve J x = rhs until the weighted, preconditioned residual meets either bound; NaN if it does not.
 
     The first is relative to x too, which a coarse solve may overshoot by far at its first try.
     """
@@ -105,8 +121,8 @@ def gmres(sweeps: Preconditioner, rhs: FloatArray, weight: FloatArray, relative:
         rotations.append((cos := column[-1] / diagonal, sin := length / diagonal))
         basis[count], triangle[:count, count - 1] = new / length, [*column[:-1], diagonal]
         target[-1:] = cos * target[-1], -sin * target[-1]
-        if not abs(target[-1]) > max(relative * scale, absolute) or count == MAX_ITERATIONS:
+        if not abs(target[-1]) > max(relative * scale, absolute):
             shares = dtrtrs(triangle[:count, :count], target[:-1])[0]
             if not abs(target[-1]) > max(relative * (scale := min(scale, math.hypot(*shares))), absolute):
-                break
-    return np.asarray(shares @ basis[:count] / weight)
+                return np.asarray(shares @ basis[:count] / weight)
+    return np.full(rhs.size, np.nan)
