@@ -15,7 +15,7 @@ from functools import partial
 
 import numpy as np
 from numpy.polynomial import Legendre
-from scipy.optimize import brentq
+lazy from scipy.optimize import brentq
 
 from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.plane import CAUSAL, Cells, values_at

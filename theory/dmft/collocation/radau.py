@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy.special import roots_jacobi
 
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined
@@ -58,7 +57,9 @@ def through(nodes: FloatArray) -> Radau:
 
 @cache
 def radau(n: int) -> Radau:
-    return through(np.append((roots_jacobi(n - 1, 1, 0)[0] + 1) / 2 if n > 1 else [], 1.0))
+    polynomial = legendre.Legendre.basis(n, (0, 1)) - legendre.Legendre.basis(n - 1, (0, 1))
+    inner = polynomial.roots().real[:-1]
+    return through(np.append(inner - polynomial(inner) / polynomial.deriv()(inner), 1.0))
 
 
 def whole(places: FloatArray) -> FloatArray:

@@ -12,7 +12,7 @@ from theory.dmft.collocation.predictor import predict
 from theory.runtime.checks import FloatArray
 
 UNDERFLOW = 1000.0  # exp of minus this is 0
-DAMPING = 0.005  # of the highest mode in t; more of it shortens the reach of a long run
+DAMPING = (1e5, 1e6), (0.005, 0.15)  # of the highest mode in t, by the stiffness; more or less shortens the reach
 
 
 class Unknowns(NamedTuple):
@@ -83,7 +83,7 @@ class Strip:
         # strips that jump gets more weight, or the highest mode in t, which little else restrains, would resonate.
         self.stiffness, derivative = dt[-1] / past.micro, self.in_time.derivative
         jump = -np.outer(derivative[:, 0], self.in_time.basis(np.zeros(())))
-        self.damping = DAMPING * np.sqrt(self.stiffness) * jump / dt[-1]
+        self.damping = np.interp(self.stiffness, *DAMPING) * np.sqrt(self.stiffness) * jump / dt[-1]
         self.d_dt = derivative[:, 1:] / dt[-1] + self.damping
 
         # A function of one time at t′: a part from the finished strips, plus past_basis times its values in this one.

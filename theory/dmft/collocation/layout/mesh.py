@@ -35,7 +35,7 @@ RATIO = 1.6  # by which the age grows in a self-similar strip. Shorter strips ar
 SIMILAR_WIDTH = 1.1  # of a self-similar cell
 SIMILAR_GAP = 0.4  # the least width of the one next to the cells that are fixed in the lag
 SIMILAR_SHARING = 2.5  # cells from the far edge of the zone, within which an edge shares its motion
-SIMILAR_FROM = 1e3  # the lag, in shortest time scales, up to which cells stay fixed beside self-similar ones
+SIMILAR_FROM = 1e4  # the lag, in shortest time scales, up to which cells stay fixed beside self-similar ones
 
 type LastRow = Callable[..., tuple[FloatArray, FloatArray]]
 
