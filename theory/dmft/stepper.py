@@ -21,7 +21,7 @@ from theory.dmft.system import products
 from theory.runtime.checks import FloatArray
 from theory.runtime.errors import SolverError
 from theory.runtime.jobs.progress import reporting
-from theory.runtime.jobs.threads import one_thread
+from theory.runtime.jobs.threads import with_helper
 
 MAX_ATTEMPTS = 25
 MAX_NODES = 1400  # in a row; the work space grows as the square
@@ -43,7 +43,7 @@ def integrate[Run: Stored](
     run = keeper.resumed(run, problem.probes)
     micro, clock = run.history.micro, "step" if run.history.plane.grain else "t ="
     try:
-        with one_thread(), np.errstate(all="ignore"), reporting("DMFT", progress) as report:
+        with with_helper(), np.errstate(all="ignore"), reporting("DMFT", progress) as report:
             while not (run.history.end and stops(run)) and run.history.end < t_max * (1 - 1e-12):
                 run = replace(run, history=advance(problem, run.history, run.order, t_max))
                 keeper.save_if_due(run)

@@ -34,6 +34,7 @@ class Points(NamedTuple):
     dt: FloatArray  # [time]
     lag: FloatArray
     past: FloatArray
+    half: int = 0  # only every other time counts, from this one on
 
 
 class Sums(NamedTuple):
@@ -219,7 +220,7 @@ def integrate(
     cells from ``inner`` up to ``outer``. The derivatives by the fields are left out unless they have room."""
     newest, per_cell = plane.t.size - 2, work.in_row.shape[0]
     inner, outer = plane.first[newest] + inner, plane.first[newest] + outer
-    for time in range(points.dt.size):
+    for time in range(points.half, points.dt.size, 2):
         pieces = cut_row(plane, newest, points.dt[time], inner, outer, work.cuts)
         for point in range(points.lag.shape[1]):
             lag, past = points.lag[time, point], points.past[time, point]

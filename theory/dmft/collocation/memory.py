@@ -24,8 +24,10 @@ from theory.dmft.collocation.layout.mesh import Nodes
 from theory.dmft.collocation.plane import FIXED_PAST, Cells, Plane
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.pool import Pool
+from theory.runtime.jobs.threads import in_halves
 
 KERNEL_A, KERNEL_B = 0, 1
+LARGE = 4e4  # entries of a matrix, from which a second thread pays
 SINGLE = np.float32  # serves for what only steers Newton's method; in units that keep it within range
 NO_SLOPES, NO_KERNELS = np.empty((0, 0, 0), SINGLE), np.empty((0, 0, 0))
 
@@ -47,8 +49,18 @@ class Store(Pool):
 
     def __init__(self) -> None:
         super().__init__()
+        self.F = np.empty((0, 0, 0))  # the plane's, with room to grow
         self.places: dict[tuple[float, ...], int] = {}  # of the cells in the next
         self.past_by_past = np.empty((PRODUCTS, 1, 0, 0))
+
+    def joined(self, old: FloatArray, new: FloatArray) -> FloatArray:
+        """The fields of all strips, without copying the finished ones each time."""
+        start, stop = old.shape[2], old.shape[2] + new.shape[2]
+        if old.base is not self.F or stop > self.F.shape[2]:
+            self.F = np.empty((*new.shape[:2], stop + stop // 2 | 1))
+            self.F[..., :start] = old
+        self.F[..., start:stop] = new
+        return self.F[..., :stop]
 
 
 class Memory:
@@ -60,61 +72,67 @@ class Memory:
         (times, nodes), cells, grain = at.lag.shape, plane.last_cells, float(plane.grain)
         self.zone_cells = int((cells["speed"] < FIXED_PAST).sum())
         self.zone = zone = self.zone_cells * plane.in_cell.nodes.size
-        self.plane, self.dt, self.work, self.F = plane, dt, scratch_for(plane), np.zeros((2, times, nodes))
-        self.newest = plane.last_strip(self.F.copy())
+        self.is_large = times * zone * nodes > LARGE
+        self.plane, self.dt, self.F = plane.for_kernels(), dt, np.zeros((2, times, nodes))
+        self.newest, self.work = plane.last_strip(self.F.copy()), [scratch_for(plane) for _ in range(1 + self.is_large)]
         self.on_diagonal = Points(dt, np.full((times, 1), grain), (plane.t[-2] + dt - grain)[:, None])
         self.in_zone = Points(dt, at.lag[:, :zone].copy(), at.past[:, :zone].copy())
         in_past = Points(dt, at.lag[:, zone:].copy(), at.past[:, zone:].copy())
 
-        row = store.zeros("zone", (PRODUCTS, times, zone, nodes))
-        past_by_zone = store.zeros("past by zone", (2, times, nodes - zone, zone))
-        self._add_finished(0, cells.size, self.in_zone, row)
-        self._add_finished(0, self.zone_cells, in_past, past_by_zone)
-        before = store.take("before", (times, zone, 2 * zone), SINGLE)
-        between = store.take("between", (times, zone, zone * times), SINGLE)
         shapes = (times, 1, 2 * nodes), (times, 1, plane.in_cell.nodes.size * times)
         flat = np.zeros((1, times))
-        self.matrices = Matrices(
-            Sums(np.zeros((PRODUCTS, times, 1, nodes)), *(np.empty(shape, SINGLE) for shape in shapes)),
-            Sums(row, before, between),
-            past_by_zone,
+        self.matrices = M = Matrices(
+            Sums(np.empty((PRODUCTS, times, 1, nodes)), *(np.empty(shape, SINGLE) for shape in shapes)),
+            Sums(
+                store.take("zone", (PRODUCTS, times, zone, nodes)),
+                store.take("before", (times, zone, 2 * zone), SINGLE),
+                store.take("between", (times, zone, zone * times), SINGLE),
+            ),
+            store.take("past by zone", (2, times, nodes - zone, zone)),
             self._past_by_past(cells[self.zone_cells :], in_past, store),
             self._against_amplitude(self.newest, flat, flat + 1)[1][..., :zone].copy(),
             past_basis[:, :zone].mT.copy(),
             unit,
         )
 
+        def finished(half: int) -> None:
+            M.diagonal.row[:, half::2] = M.zone.row[:, half::2] = M.past_by_zone[:, half::2] = 0
+            self._add_finished(0, cells.size, self.in_zone._replace(half=half), M.zone.row)
+            self._add_finished(0, self.zone_cells, in_past._replace(half=half), M.past_by_zone)
+
+        in_halves(finished, large=self.is_large)
+
     def follow(self, F: FloatArray, kernels: FloatArray) -> None:
         """Bring the matrices up to date with the fields, and with the kernels unless those are NO_KERNELS."""
         self.newest.F[:], self.F[:] = F - self.F, F  # the matrices are linear in the fields
-        jobs = (
-            (self.matrices.diagonal, self.on_diagonal, self.newest.cells.size),
-            (self.matrices.zone, self.in_zone, self.zone_cells),
-        )
-        for sums, points, cells in jobs:
-            if kernels.size:
-                sums.before[:] = sums.between[:] = 0
-            out = sums if kernels.size else Sums(sums.row, NO_SLOPES, NO_SLOPES)
-            integrate(self.newest, 1, 0, cells, points, kernels / self.matrices.unit, out, self.work)
+        M, kernels = self.matrices, kernels / self.matrices.unit
+        jobs = (M.diagonal, self.on_diagonal, self.newest.cells.size), (M.zone, self.in_zone, self.zone_cells)
+
+        def newest(half: int) -> None:
+            for sums, points, cells in jobs:
+                out = sums if kernels.size else Sums(sums.row, NO_SLOPES, NO_SLOPES)
+                out.before[half::2] = out.between[half::2] = 0
+                integrate(self.newest, 1, 0, cells, points._replace(half=half), kernels, out, self.work[-half])
+
+        in_halves(newest, large=self.is_large)
 
     def integrals(self, kernels: FloatArray) -> FloatArray:
         """Those in the equation of each field, as [field, time, node]."""
         diagonal, of_zone, past_by_zone, past_by_past, up_column, past_basis, _ = self.matrices
         by_product, zone = kernels[[KERNEL_A, KERNEL_A, KERNEL_B]], self.zone
-        A_in_zone, in_past = kernels[KERNEL_A, :, :zone], by_product[..., zone:]
+        A, in_past = kernels[KERNEL_A, :, :zone], by_product[..., zone:]
         result = np.concatenate([np.matvec(of_zone.row, by_product), in_past @ past_by_past[:, 0].mT], axis=2)
         result[A_S] += result[B_G]
         result[A_S, :, :zone] += np.vecmat((in_past @ diagonal.row[:, :, 0, zone:].mT).sum(axis=0), past_basis)
-        result[:2, :, zone:] += (
-            np.matvec(past_by_zone, A_in_zone) + np.matvec(up_column, A_in_zone) @ self.F[..., zone:]
-        )
-        return result[:2]
+        result[:B_G, :, zone:] += np.matvec(past_by_zone, A) + np.matvec(up_column, A) @ self.F[..., zone:]
+        return result[:B_G]
 
     def weighted(self, F: FloatArray) -> FloatArray:
         """Two functions on the rows, each integrated against every basis polynomial of its row."""
-        self.newest.F[:], row = F, np.zeros(self.matrices.diagonal.row.shape)
-        sums = Sums(row, NO_SLOPES, NO_SLOPES)
-        integrate(self.newest, 1, 0, self.newest.cells.size, self.on_diagonal, NO_KERNELS, sums, self.work)
+        self.newest.F[:], sums = F, Sums(row := np.zeros(self.matrices.diagonal.row.shape), NO_SLOPES, NO_SLOPES)
+        for half in range(2):
+            points = self.on_diagonal._replace(half=half)
+            integrate(self.newest, 1, 0, self.newest.cells.size, points, NO_KERNELS, sums, self.work[0])
         return np.array([row[A_S], row[B_G] + row[A_G]])[:, :, 0]  # on a lattice A_G holds the term at t′ = t
 
     def against_amplitude(self, z: FloatArray, a: FloatArray | None = None) -> tuple[FloatArray, FloatArray]:
@@ -123,34 +141,31 @@ class Memory:
 
     def _against_amplitude(self, plane: Plane, z: FloatArray, a: FloatArray) -> tuple[FloatArray, FloatArray]:
         _, times, nodes = self.F.shape
-        integrate_amplitude(plane, self.dt, z, a, self.work, out := np.zeros((times, 1 + times, nodes)))
+        integrate_amplitude(plane, self.dt, z, a, self.work[0], out := np.zeros((times, 1 + times, nodes)))
         return out[:, 0], out[:, 1:]
 
     def _add_finished(self, inner: int, outer: int, points: Points, row: FloatArray) -> FloatArray:
-        if row.size:
-            sums = Sums(row, NO_SLOPES, NO_SLOPES)
-            integrate(self.plane, self.plane.t.size - 2, inner, outer, points, NO_KERNELS, sums, self.work)
+        sums, strips = Sums(row, NO_SLOPES, NO_SLOPES), self.plane.t.size - 2
+        integrate(self.plane, strips, inner, outer, points, NO_KERNELS, sums, self.work[-points.half])
         return row
 
     def _past_by_past(self, cells: Cells, points: Points, store: Store) -> FloatArray:
         """Most cells are those of the last strip, and their part of the matrix is then known."""
-        per_cell, first = self.plane.in_cell.nodes.size, self.zone_cells
-        keys = cells[["past", "width", "bend", "pieces", "bundle"]].tolist()
-        runs = [
-            list(run)
-            for _, run in groupby(range(cells.size), lambda n: keys[n] in store.places and (n - store.places[keys[n]],))
-        ]
+        per_cell, keys = self.plane.in_cell.nodes.size, cells[["past", "width", "bend", "pieces", "bundle"]].tolist()
+        shifts = [store.places[key] - n if key in store.places else None for n, key in enumerate(keys)]
+        runs = [(list(run), shift) for shift, run in groupby(range(cells.size), shifts.__getitem__)]
+
+        def nodes(run: list[int], shift: int = 0) -> slice:
+            return slice((run[0] + shift) * per_cell, (run[-1] + 1 + shift) * per_cell)
+
         result = np.empty((PRODUCTS, 1, cells.size * per_cell, cells.size * per_cell))
-        new = [slice(run[0] * per_cell, (run[-1] + 1) * per_cell) for run in runs]
-        old = [store.places.get(keys[run[0]]) for run in runs]
-        for (rows, old_row), (columns, old_column) in product(zip(new, old, strict=True), repeat=2):
-            block = result[..., rows, columns]
-            if old_row is None or old_column is None:
-                part = Points(self.dt[:1], points.lag[:1, rows], points.past[:1, rows])
-                inner, outer = first + columns.start // per_cell, first + columns.stop // per_cell
-                block[:] = self._add_finished(inner, outer, part, np.zeros(block.shape))
+        for (rows, down), (columns, along) in product(runs, repeat=2):
+            block = result[..., nodes(rows), nodes(columns)]
+            if down is None or along is None:
+                part = Points(self.dt[:1], points.lag[:1, nodes(rows)], points.past[:1, nodes(rows)])
+                first = self.zone_cells + columns[0]
+                block[:] = self._add_finished(first, first + len(columns), part, np.zeros(block.shape))
             else:
-                known = store.past_by_past[..., old_row * per_cell :, old_column * per_cell :]
-                block[:] = known[..., : block.shape[2], : block.shape[3]]
+                block[:] = store.past_by_past[..., nodes(rows, down), nodes(columns, along)]
         store.places, store.past_by_past = {key: n for n, key in enumerate(keys)}, result
         return result

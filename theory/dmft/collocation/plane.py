@@ -9,7 +9,7 @@ the diagonal lies at the lag 1. Every node and edge is a whole number, and a cel
 is exact. No cell is sheared there: those fixed in the lag and those fixed in t′ overlap.
 """
 
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,11 +98,12 @@ class Plane(NamedTuple):
         return np.rint(x) if self.grain else x
 
     def extended(self, end: float, cells: Cells, F: FloatArray) -> Plane:
+        """``F`` holds the new strip too."""
         longer = self._replace(
             t=np.append(self.t, end),
             first=np.append(self.first, self.first[-1] + cells.size),
             cells=np.concatenate([self.cells, cells]),
-            F=np.concatenate([self.F, F], axis=2),
+            F=F,
         )
         if not self.grain:
             return longer
@@ -110,6 +111,10 @@ class Plane(NamedTuple):
             time_rules=np.concatenate([self.time_rules, _tabled(self.time_rule(end - self.end))]),
             cell_rules=np.concatenate([self.cell_rules, _tabled(self.cell_rule(cells))]),
         )
+
+    def for_kernels(self) -> Plane:
+        """While a run grows, F is the first part of a longer array. Compiled code needs that one."""
+        return self if self.F.flags.c_contiguous else self._replace(F=cast(FloatArray, self.F.base))
 
     def last_strip(self, F: FloatArray) -> Plane:
         """A plane that holds nothing but other fields on the last strip."""
@@ -348,14 +353,12 @@ def _integrate_causal(
 def values_at(plane: Plane, t: FloatArray | float, lag: FloatArray, past: FloatArray) -> FloatArray:
     """The fields, along a new first axis."""
     out = np.empty((2, lag.size))
-    evaluate(plane, np.full(lag.shape, t).ravel(), lag.flatten(), past.flatten(), out, bases_for(plane))
+    evaluate(plane.for_kernels(), np.full(lag.shape, t).ravel(), lag.flatten(), past.flatten(), out, bases_for(plane))
     return out.reshape(2, *lag.shape)
 
 
 def causal_integrals(plane: Plane, t: FloatArray, lag: FloatArray) -> FloatArray:
     """∫ G(t, t − τ) dτ from 0 to each lag."""
     out = np.empty(lag.size)
-    _integrate_causal(
-        plane, np.full(lag.shape, t).ravel(), np.ravel(lag).copy(), out, table_of_cuts(plane), bases_for(plane)
-    )
+    _integrate_causal(plane.for_kernels(), t.flatten(), lag.flatten(), out, table_of_cuts(plane), bases_for(plane))
     return out.reshape(lag.shape)

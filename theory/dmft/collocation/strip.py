@@ -69,7 +69,7 @@ class Strip:
         dt = past.plane.rounded((end - past.plane.end) * self.in_time.nodes)
         self.at = at = mesh.nodes(past.plane, cells, dt)
         self.F_start, guess = predict(past, cells, dt, at)
-        self.plane = plane = past.plane.extended(end, cells, guess)
+        self.plane = plane = past.plane.extended(end, cells, store.joined(past.plane.F, guess))
         self.F, self.multiplier = plane.F[:, :, -nodes:], np.zeros(times)
         self.all_z, self.z, self.z_start, self.forgotten = z, z[-1], z_start, forgotten
         self.cells, self.micro, self.diagonal, self.store = cells, past.micro, past.diagonal, store

@@ -17,7 +17,3 @@ class Pool:
         if name not in self._spare or self._spare[name].size < size:
             self._spare[name] = np.empty(4 * size, dtype)  # what is never touched costs nothing
         return self._spare[name][:size].reshape(shape)
-
-    def zeros(self, name: str, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
-        (array := self.take(name, shape, dtype)).fill(0)
-        return array

@@ -6,13 +6,16 @@ calling thread in others, such as MKL and OpenMP. So each thread sets a limit fo
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
 
 import scipy.linalg  # noqa: F401  # SciPy brings its own BLAS, which must be loaded to be found
 from threadpoolctl import OpenBLASController, ThreadpoolController, get_cached_controller
 
 _lock, _of_process, _holders = threading.Lock(), ExitStack(), 0
 _of_thread = threading.local()
+_helper: ContextVar[ThreadPoolExecutor | None] = ContextVar("helper", default=None)
 
 
 @contextmanager
@@ -39,6 +42,31 @@ def one_thread() -> Iterator[None]:
                 own.__exit__(None, None, None)
             if not _holders:
                 _of_process.close()
+
+
+@contextmanager
+def with_helper() -> Iterator[None]:
+    """`one_thread`, and a second thread for `in_halves` if BLAS was allowed one.
+
+    So OMP_NUM_THREADS, threadpoolctl and the cores of the allocation all apply, and a worker of a sweep has none.
+    """
+    libraries = get_cached_controller().select(user_api="blas").lib_controllers
+    allowed = min((library.num_threads for library in libraries), default=1) > 1
+    with one_thread(), ThreadPoolExecutor(1) as helper, _helper.set(helper if allowed else None):
+        yield
+
+
+def in_halves(work: Callable[[int], object], *, large: bool) -> None:
+    """Call ``work(0)`` and ``work(1)``: side by side if there is a helper and they are ``large`` enough to wake it."""
+    if (helper := _helper.get()) is None or not large:
+        work(0)
+        work(1)
+        return
+    other = helper.submit(copy_context().run, one_thread()(work), 1)
+    try:
+        work(0)
+    finally:
+        other.result()
 
 
 def _limit(controller: ThreadpoolController) -> None:

@@ -76,39 +76,35 @@ def hats(plane: Plane, zone_cells: int, degree: int) -> Hats:
     return Hats(values.copy(), values.T * plane.tests(cells)[:, MEAN].ravel())
 
 
-def add_of_hats(J: Jacobian, hats: Hats, out: FloatArray) -> None:
-    """Project the Jacobian onto the hats a and b, as [field, time, hat, field, time, hat]."""
-    M, (times, _, zone), per_cell = J.memory, J.memory.up_column.shape, J.across.shape[1]
-    (Z, Y), count, near = hats, len(hats.tests), int(hats.values[:zone].any(axis=0).sum())
+def fill_of_hats(J: Jacobian, hats: Hats, times: range, out: FloatArray) -> None:
+    """Project some rows of the Jacobian onto the hats a and b, as [field, time, hat, field, time, hat]."""
+    M, (count, _, zone), per_cell, (Z, Y) = J.memory, J.memory.up_column.shape, J.across.shape[1], hats
+    near = int(Z[:zone].any(axis=0).sum())  # the hats that reach into the zone
     in_zone, in_past, zone_hats = Y[:near, :zone], Y[:, zone:], Z[:zone, :near]
-    basis = in_zone * M.past_basis[:, :, None]  # [t, u, a, i]
-
-    row = np.empty((PRODUCTS, times, *Y.shape))
-    row[..., zone:], row[B_G, ..., :zone] = in_past @ M.past_by_past, 0
-    row[:B_G, ..., :zone] = in_past @ M.past_by_zone + (in_past @ J.F[..., zone:].mT)[:, None] @ M.up_column
-    row[:, :, :near] += in_zone @ M.zone.row
-    row[:, :, :near, zone:] += basis.sum(axis=3).mT @ M.diagonal.row[:, None, :, 0, zone:]
-    of_kernels = J.kernels[..., None] * Z
-    same_time = row[:B_G, None] @ of_kernels[KERNEL_A]
-    same_time[SYMMETRIC] += (
-        row[B_G] @ of_kernels[KERNEL_B] + (J.share @ Y.T)[..., None] * (J.multiplier @ Z)[:, :, None]
-    )
-    for equation, field in np.argwhere(J.own.any(axis=(2, 3))):
-        same_time[equation, field] += (Y * J.own[equation, field, :, None]) @ Z
+    past_by_past, F, row = in_past @ M.past_by_past[:, 0], in_past @ J.F[..., zone:].mT, np.empty((PRODUCTS, *Y.shape))
     inflow = np.vstack([np.zeros(near), zone_hats[per_cell - 1 : -1 : per_cell]])
     across = (J.across.T @ np.hstack([inflow[:, None], zone_hats.reshape(-1, per_cell, near)])).reshape(zone, near)
-    np.einsum("fftab->ftab", same_time)[..., :near, :near] -= (in_zone * J.drift[:, None, :zone]) @ across
-    np.einsum("etaftb->eftab", out)[:] -= same_time
+    overlaps = np.zeros((2, len(Y), len(Y)))
+    overlaps[ZONE, :near, :near], overlaps[PAST] = in_zone @ zone_hats, in_past @ Z[zone:]
+    for t in times:
+        each_field = (J.time[:, t].T @ overlaps.reshape(2, -1)).reshape(count, len(Y), -1).swapaxes(0, 1)  # [a, u, b]
+        between = (in_zone.astype(SINGLE) @ M.zone.between[t]).reshape(near, -1, count, per_cell).swapaxes(1, 2)
+        each_field[:near, :, :near] -= (between.reshape(-1, zone) @ (M.unit * zone_hats)).reshape(near, count, near)
+        rows = out[:, t]
+        rows[SYMMETRIC, :, CAUSAL] = rows[CAUSAL, :, SYMMETRIC] = 0
+        rows[SYMMETRIC, :, SYMMETRIC] = rows[CAUSAL, :, CAUSAL] = each_field
 
-    each_field = J.time[PAST][:, None, :, None] * (in_past @ Z[zone:])[:, None]
-    between = (in_zone.astype(SINGLE) @ M.zone.between).reshape(times, near, -1, times, per_cell).swapaxes(2, 3)
-    each_field[:, :near, :, :near] += J.time[ZONE][:, None, :, None] * (in_zone @ zone_hats)[:, None]
-    each_field[:, :near, :, :near] -= (between.reshape(-1, zone) @ (M.unit * zone_hats)).reshape(
-        times, near, times, near
-    )
-    np.einsum("ftafub->ftaub", out)[:] += each_field
+        basis = in_zone[:, None] * M.past_basis[t]  # [a, u, i]
+        before = np.tile(J.before[:, t, zone:] @ Z[zone:], (zone, 1, 1))  # [i, f, b]
+        before[..., :near] += (M.zone.before[t].reshape(-1, zone) @ (M.unit * zone_hats)).reshape(zone, 2, near)
+        before = basis.reshape(-1, zone) @ before.reshape(zone, -1)
+        rows[SYMMETRIC, :near] -= before.reshape(near, count, 2, -1).swapaxes(1, 2)
 
-    before = np.repeat((J.before[..., zone:] @ Z[zone:]).swapaxes(0, 1)[:, None], zone, axis=1)  # [t, i, f, b]
-    before[..., :near] += (M.zone.before.reshape(-1, zone) @ (M.unit * zone_hats)).reshape(times, zone, 2, near)
-    before = basis.reshape(times, -1, zone) @ before.reshape(times, zone, -1)
-    out[SYMMETRIC, :, :near] -= before.reshape(times, times, near, 2, count).transpose(0, 2, 3, 1, 4)
+        row[..., zone:], row[B_G, :, :zone] = past_by_past, 0
+        row[:B_G, :, :zone] = in_past @ M.past_by_zone[:, t] + F @ M.up_column[t]
+        row[:, :near] += in_zone @ M.zone.row[:, t]
+        row[:, :near, zone:] += basis.sum(axis=2) @ M.diagonal.row[:, :, 0, zone:]
+        same_time = _through_kernels(row, Y @ J.share[t, :, None], J.kernels[:, :, t, None], J.multiplier[:, t, None])
+        same_time = (same_time + Y * J.own[:, :, t, None]) @ Z
+        np.einsum("ffab->fab", same_time)[:, :near, :near] -= in_zone * J.drift[t, :zone] @ across
+        rows[..., t, :] -= same_time.swapaxes(1, 2)

@@ -14,10 +14,20 @@ from theory.dmft.collocation.memory import KERNEL_A, NO_KERNELS
 from theory.dmft.collocation.newton import blocks
 from theory.dmft.collocation.newton.clock import PAST
 from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER
-from theory.dmft.collocation.newton.sweep import Factors, Jacobian, change_for, sweep
+from theory.dmft.collocation.newton.sweep import (
+    FROM_ZERO,
+    NO_FACTORS,
+    WHOLE,
+    Change,
+    Factors,
+    Jacobian,
+    change_for,
+    sweep,
+)
 from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.dmft.collocation.strip import Integrals, Strip, System
 from theory.runtime.checks import FloatArray
+from theory.runtime.jobs.threads import in_halves
 
 BORDER = {"multiplier": MULTIPLIER, "z": AMPLITUDE}
 OF_FIELDS = {"S", "G", "z", "z_past", "S_start", "multiplier"}  # what the equation of either field may depend on
@@ -61,7 +71,7 @@ class Linearisation:
             F=strip.memory.F,
             overlap=strip.overlap,
         )
-        self.change = change_for(self.J)
+        self.is_large, self.changes = strip.memory.is_large, [change_for(self.J) for _ in range(2)]
         self.terms: list[dict[str, Any]] = [{}, {}]  # of each field's right-hand side, by functions of one time
         self.rows = np.zeros((2, *self.shape))  # of the border, by the fields on their own row
         self.corner = np.eye(len(self.border_weights) * times)
@@ -85,8 +95,9 @@ class Linearisation:
 
     def coarse(self, hats: blocks.Hats) -> FloatArray:
         (_, times, _), size, count = self.shape, len(self.corner), len(hats.tests)
-        result = np.zeros((2 * times * count + size,) * 2)
-        blocks.add_of_hats(self.J, hats, fields := result[:-size, :-size].reshape((2, times, count) * 2))
+        result = self.strip.store.take("coarse", (2 * times * count + size,) * 2)
+        result[-size:], result[:, -size:], fields = 0, 0, result[:-size, :-size].reshape((2, times, count) * 2)
+        in_halves(lambda half: blocks.fill_of_hats(self.J, hats, range(half, times, 2), fields), large=self.is_large)
         columns, rows = result[:-size, -size:].reshape(2, times, count, size), result[-size:, :-size]
         for field, terms in enumerate(self.terms):
             for name, slope in terms.items():
@@ -109,7 +120,11 @@ class Linearisation:
 
     def sweep(self, factors: Factors, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> FloatArray:
         self._add_terms(rhs, fields, border)
-        sweep(self.J, factors, rhs, self.change._replace(fields=fields), not fields.any(), None)
+        changes = [Change(fields, *change[1:]) for change in self.changes]
+        if factors is NO_FACTORS:
+            in_halves(lambda half: sweep(self.J, factors, rhs, changes[half], half, None), large=self.is_large)
+        else:
+            sweep(self.J, factors, rhs, changes[0], WHOLE if fields.any() else FROM_ZERO, None)
         return np.ravel(np.vecdot(self.rows, fields).sum(axis=1))
 
     def _add_terms(self, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> None:

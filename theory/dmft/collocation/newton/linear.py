@@ -18,6 +18,7 @@ from scipy.linalg.lapack import dgetrf, dgetrs, dtrtrs, sgetrf, sgetrs
 from theory.dmft.collocation.newton.blocks import Hats
 from theory.dmft.collocation.newton.sweep import NO_FACTORS, Factors
 from theory.runtime.checks import FloatArray
+from theory.runtime.jobs.threads import in_halves
 
 MAX_ITERATIONS = 120
 FRICTIONS, RUNAWAY = (0.1, 1.0, 3.0), 30.0  # relative to a block's diagonal: those to try, and too large a response
@@ -66,9 +67,15 @@ class Preconditioner:
     """The factors behind the sweep. They go on serving while the Jacobian changes a little."""
 
     def __init__(self, operator: Operator, hats: Hats | None = None) -> None:
-        self.operator, self.hats, self.factors = operator, hats, _factored(*operator.blocks(), damped=bool(hats))
-        if hats:
-            self.coarse = dgetrf(operator.coarse(hats).T, True)[:2]
+        self.operator, self.hats, coarse = operator, hats, operator.coarse(hats) if hats else None
+
+        def factor(half: int) -> None:
+            if not half:
+                self.factors = _factored(*operator.blocks(), damped=bool(hats))
+            elif coarse is not None:
+                self.coarse = dgetrf(coarse.T, True)[:2]
+
+        in_halves(factor, large=bool(hats))
         # The response to the multiplier at each time node, and the border's Schur complement.
         schur, units = operator.corner.copy(), np.eye(len(operator.corner))
         self.response = np.zeros((0 if hats else operator.shape[1], math.prod(operator.shape)))

@@ -18,7 +18,7 @@ from theory.dmft.collocation.newton import blocks, clock
 from theory.dmft.collocation.newton.clock import POWERS
 from theory.dmft.collocation.newton.jacobian import STAND_INS, Linearisation
 from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER
-from theory.dmft.collocation.newton.sweep import Factors, sweep
+from theory.dmft.collocation.newton.sweep import FROM_ZERO, WHOLE, Factors, sweep
 from theory.dmft.collocation.memory import KERNEL_A
 from theory.dmft.collocation.plane import SYMMETRIC
 from theory.dmft.collocation.strip import Strip, System
@@ -95,7 +95,7 @@ class SecondOrder(Linearisation):
         powers[0], self.of_change.edges[:] = fields, self.edge_slopes @ border
         self._add_terms(rhs, fields, border)
         rhs -= np.einsum("kftn,kt->ftn", self.powers[:, :, 1:], self.by_left @ border)
-        sweep(self.J, factors, rhs, self.change, not fields.any(), self.of_change)
+        sweep(self.J, factors, rhs, self.changes[0], WHOLE if fields.any() else FROM_ZERO, self.of_change)
         fields[:] = powers[0]
         return np.ravel(np.vecdot(self.by_powers, np.moveaxis(powers, 2, 0).reshape(self.shape[1], -1)))
 

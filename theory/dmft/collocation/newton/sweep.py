@@ -19,6 +19,9 @@ from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, read, read_as, total, width_of, write
 
 
+WHOLE, FROM_ZERO = 2, 3  # the modes of a sweep, besides 0 and 1
+
+
 class Jacobian(NamedTuple):
     """The derivatives of the residuals. In each array, what is differentiated comes before the semicolon."""
 
@@ -49,7 +52,7 @@ class Change(NamedTuple):
 
 
 class Factors(NamedTuple):
-    """Of the `blocks`. Without any, a sweep only finds the residual."""
+    """Of the `blocks`."""
 
     zone: NDArray[SINGLE]  # LAPACK's LU factors of each transpose
     pivots: NDArray[np.int32]
@@ -220,9 +223,9 @@ def _integrals(J: Jacobian, change: Change, piece: Piece, time: int, node: int) 
 
 
 @kernel
-def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, from_zero: bool, clock: Clock | None) -> None:
-    """One pass over ``change.fields``, in place; it costs less if they start as zero. Without factors, ``rhs`` becomes
-    the residual instead. With a clock the unknown is its U, of which J sees a mixture of powers."""
+def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, mode: int, clock: Clock | None) -> None:
+    """One pass over ``change.fields``, in place; it costs less if they start as zero. In the modes 0 and 1 ``rhs``
+    becomes the residual instead, at every other time. With a clock the unknown is its U, of which J sees a mixture."""
     (times, _, zone), nodes, per_cell = J.memory.up_column.shape, rhs.shape[2], J.across.shape[1]
     for first in range(0, zone + 1, per_cell):
         _refresh(J, change, clock, first, first + per_cell if first < zone else nodes)
@@ -233,10 +236,10 @@ def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, from_z
         if clock is not None and 0 < first < zone:  # its inflow has changed
             _refresh(J, change, clock, first, stop)
         for field in range(2):
-            piece = Piece(field, first, stop, stop if from_zero else nodes)
+            piece = Piece(field, first, stop, stop if mode == FROM_ZERO else nodes)
             if field == SYMMETRIC and first <= zone:
                 _rows_at_once(J, change, piece)
-            for time in range(times):
+            for time in range(0, times) if mode >= WHOLE else range(mode, times, 2):
                 residual = at(change.residual, (field * times + time) * count)
                 for node in range(first, stop, WIDTH):
                     value = _local_terms(J, rhs, change, piece, time, node)
@@ -245,9 +248,9 @@ def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, from_z
                     write(residual, node - first, node - first + WIDTH, value)
                 for node in range(first, stop):
                     residual[node - first] += _integrals(J, change, piece, time, node)
-                    if not factors.zone.size:
+                    if mode < WHOLE:
                         at(rhs, field, time, node)[0] = residual[node - first]
-            if not factors.zone.size or (first < zone and field == SYMMETRIC):
+            if mode < WHOLE or (first < zone and field == SYMMETRIC):
                 continue
             if first < zone:
                 _solve_cell(factors, first // per_cell, change.residual, change.correction)
