@@ -101,6 +101,8 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         attempt = (SecondOrderAttempt if past.motion else Attempt)(problem, past, cells, end, noise)
         inner, outer, in_cells = attempt.errors(order) if attempt.solve(order.newton_tol) else FAILED
         in_time = max(inner, outer)
+        if even_step and fresh_noise >= MAX_NOISE and in_time > 1:  # the errors are then tens of times the tails
+            in_time = math.inf
         if in_time > REJECT_STEP and (step > least or in_time == math.inf):
             if step <= least:
                 break
