@@ -19,11 +19,12 @@ lazy from scipy.optimize import brentq
 
 from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
-from theory.dmft.collocation.predictor import power_law_time
+from theory.dmft.collocation.predictor import NARROW, extrapolation, power_law_time
 from theory.dmft.history import History
 from theory.runtime.checks import FloatArray
 
 DEEP_FALL, SAFE_RISE = 7.0, 2.0  # of ln|m|, each beyond ln(1/tol)
+SETTLED = 0.03  # the last term of a series for ln|m|
 NO_FALL = 1e-3  # a fall that changes no weight
 RESPONSE_WIDTH = 4.0  # in shortest time scales: R's error over such a width counts like an error of C
 
@@ -58,10 +59,16 @@ def envelope(history: History, dt: FloatArray, floor: float) -> tuple[float, Flo
 
 
 def predicted(history: History, dt: FloatArray) -> FloatArray:
-    """ln|m| at the times dt past the end: halfway between a power of t and an exponential."""
-    past = history.pasts[0]
+    """ln|m| at the times dt past the end: its series in the logarithm of the age, if that converges. Otherwise halfway
+    between a power of t and an exponential."""
+    past, z = history.pasts[0], history.z_end
+    if history.has_overlap and history.end > past.jumps[-1]:
+        u, weights = extrapolation(history.end - past.jumps[-1], NARROW, dt)
+        rise, last = (weights @ (history.z_at(past.jumps[-1] + (history.end - past.jumps[-1]) * np.exp(u)) - z)).T
+        if abs(last).max() < SETTLED:
+            return np.asarray(z + rise)
     rate = growth_rate(history) if history.end > past.jumps[-1] else 0.0
-    return history.z_end + rate * (power_law_time(past, dt) + dt) / 2
+    return z + rate * (power_law_time(past, dt) + dt) / 2
 
 
 def longest_step(history: History, tol: float) -> float:

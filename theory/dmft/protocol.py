@@ -138,6 +138,8 @@ class Probes:
         return next(t for digits in range(17) if low <= (t := float(f"{(low + high) / 2:.{digits}e}")) <= high)
 
     def jumps_at(self, t: float, before: FloatArray) -> bool:
+        if self.protocol.constant:
+            return t in self.protocol.breakpoints
         after = self.protocol.within(t, t + self.micro, np.zeros(1))[:, 0]
         return t in self.protocol.breakpoints or not np.allclose(after / self.units, before / self.units, 1e-8, 1e-8)
 

@@ -30,7 +30,7 @@ COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
 SIMILAR_COLLAPSE = 0.25  # self-similar strips are long to the end, and the first short ones are off by over 1e-3
 RINGING = 5.0  # masses for each e-fold of the tolerance: R rings as exp(−lag/2M), and half of the zone keeps its lag
 YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
-AHEAD, SAFE = 1.0, 0.9
+AHEAD, SAFE, FRESH = 1.25, 0.9, 100.0
 BUNDLING = 4  # strips between two searches for cells to bundle
 FAILED = Errors(math.inf, math.inf, np.zeros(1))
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
@@ -114,7 +114,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
         else:
             full_step = _rescaled(step, in_time, order, math.inf)
             # On the way into an event the steps must go on shrinking.
-            trend = np.clip(full_step / (past.full_step or full_step), 0.4 if in_time > 0.1 else 1.0, AHEAD)
+            trend = np.clip(full_step / (past.full_step or full_step), 0.4 if in_time > 0.1 else 1.0, AHEAD if end - past.jumps[-1] < FRESH * past.micro else 1)
             proposal = min(full_step * trend, step * most_growth)
             done = replace(
                 overlap.followed(attempt.history, order.cell_tol, constant=protocol.constant),

@@ -75,9 +75,8 @@ def _along_rays(
         past.plane.end - origin,
         np.flatnonzero(at.past[-1] > np.minimum(at.past[0], origin)).max(initial=0) + 1,
     )
-    (points, spacing), differences = ray, _differences(ray[0])
     span, then = np.log1p(dt / age), np.maximum(at.past[:, :moving] - origin, 0)
-    u = -spacing * min(span[-1], 0.5) * np.arange(points)
+    u, weights = extrapolation(age, ray, dt)
     ages, lag = age * np.exp(u)[:, None, None], at.lag[:, :moving]
     odds = then / lag * np.exp((then - lag) / (then + lag) * (u[:, None, None] - span[:, None]))
     older = np.minimum(at.past[:, :moving], origin) + ages * odds / (1 + odds)
@@ -85,12 +84,18 @@ def _along_rays(
     if (fixed := at.past[:1, moving:]).size:  # one ray serves at all times
         rays.append((origin + ages - fixed, fixed + 0 * ages))
 
-    factors = np.cumprod((span[:, None] - u[:-1]) / (u[1] * np.arange(1, points)), axis=1)
-    weights = np.stack([differences[0] + factors @ differences[1:], factors[:, -1:] * differences[-1]], axis=1)
     guesses, doubts = zip(
         *(_extrapolated(values_at(past.plane, origin + ages, *where), weights) for where in rays), strict=True
     )
     return np.concatenate(guesses, axis=2), max(doubts)
+
+
+def extrapolation(age: float, ray: tuple[int, float], dt: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The logarithms of earlier ages over the present one, and weights [time, value or last term, earlier age]."""
+    (points, spacing), span, differences = ray, np.log1p(dt / age), _differences(ray[0])
+    u = -spacing * min(span[-1], 0.5) * np.arange(points)
+    factors = np.cumprod((span[:, None] - u[:-1]) / (u[1] * np.arange(1, points)), axis=1)
+    return u, np.stack([differences[0] + factors @ differences[1:], factors[:, -1:] * differences[-1]], axis=1)
 
 
 @cache
@@ -100,7 +105,7 @@ def _differences(points: int) -> FloatArray:
 
 
 def _extrapolated(F: FloatArray, weights: FloatArray) -> tuple[FloatArray, float]:
-    """From F [field, point of a ray, time, node], with weights [time, for the value or the last term, point]."""
+    """From F [field, point of a ray, time, node], with the weights of `extrapolation`."""
     (log, last_log), (plain, last) = np.moveaxis(weights @ np.array([np.log(abs(F) + 1e-100), F]).swapaxes(2, 3), 3, 1)
     # A field that rings comes close to 0, where its logarithm is of no use.
     aged, rings = np.sign(F[:, 0]) * np.exp(log), ~(abs(last_log) < SMOOTH_LOG)

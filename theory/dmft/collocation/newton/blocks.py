@@ -103,7 +103,7 @@ def fill_of_hats(J: Jacobian, hats: Hats, times: range, out: FloatArray) -> None
         row[..., zone:], row[B_G, :, :zone] = past_by_past, 0
         row[:B_G, :, :zone] = in_past @ M.past_by_zone[:, t] + F @ M.up_column[t]
         row[:, :near] += in_zone @ M.zone.row[:, t]
-        row[:, :near, zone:] += basis.sum(axis=2) @ M.diagonal.row[:, :, 0, zone:]
+        row[:, :near, zone:] += (basis.sum(axis=2) @ M.diagonal.row[:, :, 0])[..., zone:]
         same_time = _through_kernels(row, Y @ J.share[t, :, None], J.kernels[:, :, t, None], J.multiplier[:, t, None])
         same_time = (same_time + Y * J.own[:, :, t, None]) @ Z
         np.einsum("ffab->fab", same_time)[:, :near, :near] -= in_zone * J.drift[t, :zone] @ across

@@ -12,7 +12,7 @@ MAX_STEPS = 10
 DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
 LARGEST_MOVE = 0.5  # of a row in an exact strip
 VERY_STIFF = 3e6
-STIFF, FAINT, MOST_HATS = 3000.0, 1e-4, 1500
+STIFF, FAINT, MOST_HATS = 1000.0, 1e-4, 1500
 SLOW = 0.01
 KEEP = 0.003  # after a smaller correction the costliest derivatives still serve
 REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
@@ -26,7 +26,7 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     strip = linear.strip
     of_fields = np.repeat(weights, strip.plane.in_cell.nodes.size)
     weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
-    sweep, previous, slow = None, np.inf, False
+    sweep, previous, slow, setbacks = None, np.inf, False, 0
     for step in range(MAX_STEPS * (4 if strip.is_exact else 1)):
         residual = linear.update(previous * max(1, strip.stiffness / 100) > KEEP or slow)
         if not np.isfinite(residual).all():
@@ -47,6 +47,8 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
         linear.correct(fields, border)
         if size < tol or (step and size * max(size / previous, forcing) < tol):  # the latter estimates the next one
             return True
+        if (setbacks := setbacks + (size > previous)) > 1 and not strip.is_exact:
+            return False
         if size >= REFACTOR:
             sweep = None
         previous, slow = size, slow or size > SLOW * previous
