@@ -29,7 +29,9 @@ FILES += [(theory, f"../format_2/{name}") for name in ("sampled", "critical_alph
 def assert_holds(opened, stored, arrays, stored_arrays):
     """Later formats may add fields to a result, and nothing else."""
     if isinstance(stored, dict) and "array" in stored:
-        np.testing.assert_array_equal(arrays[opened["array"]], stored_arrays[stored["array"]], strict=True)
+        ours, theirs = arrays[opened["array"]], stored_arrays[stored["array"]]
+        for column in theirs.dtype.names or [...]:  # a table may have gained columns
+            np.testing.assert_array_equal(ours[column], theirs[column], strict=True)
     elif isinstance(stored, dict):
         for name in stored:
             assert_holds(opened[name], stored[name], arrays, stored_arrays)

@@ -126,12 +126,12 @@ class Probes:
         """The time of a jump or a kink inside a strip, by closing in on it; None if it is smooth there."""
         low, high = first, _ = _inside(start, end)
         while high - low > NUDGE * max(low, self.micro) / 8:
-            t = np.linspace(low, high, 2 * FEWEST + 1)
-            values = self.protocol.sample(t)
+            times = np.linspace(low, high, 2 * FEWEST + 1)
+            values = self.protocol.sample(times)
             bumps = self._relative(abs(np.diff(values, BUMP)) / math.comb(BUMP, BUMP // 2), values, low, high)
             if bumps.max() < 1e-13:
                 break
-            low, high = t[bumps.argmax() :: BUMP][:2]
+            low, high = times[bumps.argmax() :: BUMP][:2]
         if high - low > 1e-4 * self.micro or low == first:
             return None
         # The shortest decimal in the bracket is most likely the time that the user wrote.

@@ -30,7 +30,7 @@ COLLAPSE = 0.03  # of the age; smooth aging takes steps ten times as long
 SIMILAR_COLLAPSE = 0.25  # self-similar strips are long to the end, and the first short ones are off by over 1e-3
 RINGING = 5.0  # masses for each e-fold of the tolerance: R rings as exp(−lag/2M), and half of the zone keeps its lag
 YOUNG = 1e4  # the age, in shortest time scales, up to which a glass needs no self-similar strips
-AHEAD, SAFE, FRESH = 1.25, 0.9, 100.0
+FRESH, AHEAD = 100.0, 1.25  # up to that age errors are not amplified, and steps may run so far ahead of the control
 BUNDLING = 4  # strips between two searches for cells to bundle
 FAILED = Errors(math.inf, math.inf, np.zeros(1))
 REJECT_STEP, REJECT_CELL = 3.0, 3.0  # times the tolerances, which are aims for the next attempt
@@ -70,21 +70,7 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     shortest = (SIMILAR_COLLAPSE if order.quiet else COLLAPSE) * (past.end - past.jumps[-1])
     order, protocol = order.loosened(noise), problem.probes.protocol
     least = past.plane.grain * order.time_nodes  # on a lattice so short a strip is exact
-    bundled = None
-    if not (least or protocol.constant or len(past.z) % BUNDLING) and past.end:
-        plane, bundled = bundles.bundled(past.plane, partial(_last_row, problem, past), order.cell_tol)
-        past = replace(past, plane=plane)
-    kind: Any = partial(LatticeMesher, rough_steps=protocol.breakpoints) if least else mesh.Mesher
-    mesher = kind(
-        past=past.pasts[0],
-        last_row=partial(_last_row, problem, past),
-        order=order,
-        zone_per_step=past.zone_per_step,
-        self_similar=bool(even_step),
-        bundled=bundled,
-        finest=protocol.finest,
-        ringing=-math.log(order.cell_tol) * RINGING * protocol.mass,
-    )
+    past, mesher = _with_mesher(problem, past, order, self_similar=bool(even_step))
     h = min(even_step or past.next_step, mesher.longest_step())
     if problem.sign:
         h = min(h, overlap.longest_step(past, order.cell_tol))
@@ -113,8 +99,9 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
             cells = mesher.split(cells, in_cells > REJECT_CELL / 2)
         else:
             full_step = _rescaled(step, in_time, order, math.inf)
-            # On the way into an event the steps must go on shrinking.
-            trend = np.clip(full_step / (past.full_step or full_step), 0.4 if in_time > 0.1 else 1.0, AHEAD if end - past.jumps[-1] < FRESH * past.micro else 1)
+            # On the way into an event the steps must go on shrinking, and after a start they may go on growing.
+            ahead = AHEAD if end - past.jumps[-1] < FRESH * past.micro else 1.0
+            trend = np.clip(full_step / (past.full_step or full_step), 0.4 if in_time > 0.1 else 1.0, ahead)
             proposal = min(full_step * trend, step * most_growth)
             done = replace(
                 overlap.followed(attempt.history, order.cell_tol, constant=protocol.constant),
@@ -127,10 +114,30 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     raise SolverError(f"no step meets the tolerance; try a larger tol, {advice}")
 
 
+def _with_mesher(problem: Problem, past: History, order: Order, *, self_similar: bool) -> tuple[History, mesh.Mesher]:
+    """The run, with any new bundles, and what lays out its next strip."""
+    protocol, bundled = problem.probes.protocol, None
+    is_driven = past.jumps.size > 1 or not protocol.constant
+    if is_driven and past.end and len(past.z) % BUNDLING == 0 and not past.plane.grain:
+        plane, bundled = bundles.bundled(past.plane, partial(_last_row, problem, past), order.cell_tol)
+        past = replace(past, plane=plane)
+    kind: Any = partial(LatticeMesher, rough_steps=protocol.breakpoints) if past.plane.grain else mesh.Mesher
+    return past, kind(
+        past=past.pasts[0],
+        last_row=partial(_last_row, problem, past),
+        order=order,
+        zone_per_step=past.zone_per_step,
+        self_similar=self_similar,
+        bundled=bundled,
+        finest=protocol.finest,
+        ringing=-math.log(order.cell_tol) * RINGING * protocol.mass,
+    )
+
+
 def _last_row(
     problem: Problem, past: History, cells: Cells, lag: FloatArray, then: FloatArray, t: FloatArray | None = None
 ) -> tuple[FloatArray, FloatArray]:
-    """What the cells must resolve, with its weights. The batches' factor may be rougher than the fields."""
+    """What the cells must resolve, now or at t, with its weights. The batches' factor may be rougher than C and R."""
     protocol = problem.probes.protocol
     rows, weights = map(list, overlap.last_row(past, cells, lag, then, t, constant=protocol.constant))
     if np.ndim(factor := protocol.batch_factor(lag)):
@@ -192,7 +199,7 @@ def _end_on_lattice(probes: Probes, past: History, order: Order, h: float, t_max
 
 
 def _rescaled(h: float, error: float, order: Order, most: float = 1.0) -> float:
-    return float(h * np.clip(SAFE * (error + 1e-30) ** (-1 / (order.time_nodes - 1)), 0.35, most))
+    return float(h * np.clip(0.9 * (error + 1e-30) ** (-1 / (order.time_nodes - 1)), 0.35, most))
 
 
 def _restarted(past: History) -> History:

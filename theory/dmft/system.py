@@ -8,10 +8,10 @@ import numpy as np
 
 from theory.dmft import equations
 from theory.dmft.collocation.dual import Dual, Value, chained, value_of
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.dmft.collocation.strip import Integrals, Strip, Unknowns
 from theory.dmft.equations import Memory, Point
 from theory.dmft.history import History
-from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.dmft.protocol import Protocol
 from theory.model import Model, polynomial
 from theory.runtime.checks import FloatArray

@@ -10,8 +10,10 @@ from theory import MixedSpin, SpikedMatrixTensor, solve_dmft
 from theory.dmft import equations, overlap
 from theory.dmft.attempt import Attempt
 from theory.dmft.collocation.layout.mesh import Mesher
+from theory.dmft.collocation.newton.blocks import Hats, hats
 from theory.dmft.collocation.newton.jacobian import Linearisation
 from theory.dmft.collocation.newton.linear import Preconditioner, gmres
+from theory.dmft.collocation.newton.sweep import NO_FACTORS
 from theory.dmft.solve import prepare
 from theory.dmft.system import ScaledResponse
 
@@ -58,6 +60,20 @@ def test_the_linearisation_is_the_derivative_of_the_equations(case):
     model, settings = CASES[case]
     attempt = next_strip(model, t_max=3.0, **settings)
     assert_linearised(attempt.strip, attempt.dynamics)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_coarse_matrix_is_the_projection_of_that_derivative(case):
+    model, settings = CASES[case]
+    attempt = next_strip(model, t_max=3.0, **settings)
+    strip, rng = attempt.strip, np.random.default_rng(0)
+    linear, (Z, Y) = Linearisation(strip, attempt.dynamics), hats(strip.plane, strip.memory.zone_cells, 3)
+    linear.update()
+    shares, border = rng.normal(size=(2, strip.t.size, len(Y))), rng.normal(size=len(linear.corner))
+    by_fields = linear.sweep(NO_FACTORS, residual := np.zeros(linear.shape), shares @ Z.T, border)
+    product = np.append(-residual @ Y.T, by_fields + linear.corner @ border)
+    ours = linear.coarse(Hats(Z, Y)) @ np.append(shares, border)
+    np.testing.assert_allclose(ours, product, atol=1e-6 * abs(product).max())  # parts of it are singles
 
 
 def test_so_is_that_of_the_scaled_response():

@@ -1,16 +1,19 @@
 """Aging, and what is read off it."""
 
 import math
+import threading
 
 import known_values
 import numpy as np
 import pytest
 import two_spin
 from sampling import plane_points
+from threadpoolctl import threadpool_limits
 
 import theory
 from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
 from theory.dmft import stepper
+from theory.dmft.collocation import memory
 from theory.dmft.collocation.layout import mesh
 
 PURE = MixedSpin({3: 0.5})
@@ -64,6 +67,34 @@ def test_self_similar_strips_keep_the_power_law_and_agree_with_adaptive_ones(old
     early, late = t ** (2 / 3) * (run.energy(t) + 2 / math.sqrt(3))
     assert late == pytest.approx(early, rel=1e-3)
     assert run.C(1e6, 5e5) == pytest.approx(old_glass.C(1e6, 5e5), abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_warm_glass_ages_to_a_hundred_million():
+    run, t = solve_dmft(PURE, temperature=0.42, t_max=1e8), np.geomspace(1e6, 1e8, 9)
+    states = theory.threshold_states(PURE, temperature=0.42)
+    exponents = np.diff(np.log(run.energy(t) - states.energy)) / np.diff(np.log(t))
+    assert np.ptp(exponents) < 2e-3
+    assert run.C(1e8, 1e8 - 3e4) == pytest.approx(states.q, abs=0.01)  # on the plateau
+    assert run.effective_temperature(1e8) == pytest.approx(states.effective_temperature, rel=0.01)
+
+
+@pytest.mark.slow
+def test_so_does_a_mixture_and_it_agrees_with_a_shorter_run():
+    long, short = (solve_dmft(MixedSpin({3: 0.5, 4: 0.5}), temperature=0.1, t_max=t_max) for t_max in (1e8, 3e7))
+    assert long.energy(3e7) == pytest.approx(short.energy(3e7), abs=1e-8)
+    assert long.C(3e7, 1e7) == pytest.approx(short.C(3e7, 1e7), abs=1e-4)
+
+
+def test_a_second_thread_changes_no_digit(monkeypatch):
+    names, integrate = set(), memory.integrate
+    monkeypatch.setattr(memory, "integrate", lambda *job: names.add(threading.current_thread().name) or integrate(*job))
+    runs = []
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            runs.append(solve_dmft(PURE, temperature=0.2, t_max=1500))
+        assert len(names) == threads
+    np.testing.assert_array_equal(*(run.history.plane.F for run in runs))
 
 
 def test_a_run_that_noise_would_ruin_stops_with_its_valid_part(monkeypatch):

@@ -1,8 +1,9 @@
 """The Gauss rules of the memory integrals, in vector lanes. `paths` says where they go."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from theory.dmft.collocation.paths import SPAN, WHOLE_BUNDLE, Spans, Target, along_row, most_spans, up_column
 from theory.dmft.collocation.plane import (
@@ -25,7 +26,8 @@ from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, load, read, store, table, transpose, write
 
-A_S, A_G, B_G = range(PRODUCTS := 3)  # the products of a kernel and a field under the integrals
+A_S, A_G, B_G = range(PRODUCTS := 3)  # kernel times field, under the integrals; those with A in the order of the fields
+type Singles = NDArray[Any]  # of `memory.SINGLE`
 
 
 class Points(NamedTuple):
@@ -41,8 +43,8 @@ class Sums(NamedTuple):
     """Derivatives of the integrals at some points. As they are bilinear, ``row`` gives their value too."""
 
     row: FloatArray  # [product, time, point, node]: by the kernel at a node of row t
-    before: FloatArray  # [time, point, field × node]: of the integral over s < t′, by the field at a node of row t′
-    between: FloatArray  # [time, point, cell × time × node]: of that over s > t′, by the field in this strip
+    before: Singles  # [time, point, field × node]: of the integral over s < t′, by the field at a node of row t′
+    between: Singles  # [time, point, cell × time × node]: of that over s > t′, by the field in this strip
 
 
 class Scratch(NamedTuple):
@@ -64,7 +66,7 @@ class Leg(NamedTuple):
     """Where the sums of one leg go."""
 
     row: FloatArray
-    by_fields: FloatArray
+    by_fields: Singles
     time: int
     point: int
     inner: int  # the first cell of row t that counts

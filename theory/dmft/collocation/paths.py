@@ -47,12 +47,13 @@ class Target(NamedTuple):
 class Progress(NamedTuple):
     offset: float  # up to which the path is cut
     piece: int  # of row t, at that offset or before it
-    count: int  # of spans so far
+    spans: int  # so far
 
 
 def most_spans(plane: Plane) -> int:
     """On one leg of a path. Each piece of either factor starts a span, which a lattice may halve."""
-    return int(4 * plane.cells["pieces"].sum())
+    pieces, in_zone = plane.cells["pieces"], plane.cells["speed"] < FIXED_PAST
+    return int(4 * np.add.reduceat(pieces, plane.first[:-1]).max() + 2 * (pieces[in_zone].sum() + plane.t.size))
 
 
 @inlined
@@ -100,16 +101,16 @@ def along_row(cells: Cells, target: Target, strip: int, cuts: FloatArray, pieces
             and cells[cell].bundle == cells[row_cell].bundle
             and cuts[piece + 1, PAST] > target.cuts[0, PAST]
         ):
-            span = target.spans[done.count]
+            span = target.spans[done.spans]
             span.row_cell, span.strip, span.cell = row_cell, WHOLE_BUNDLE, cell
             piece += leaves
-            done = Progress(cuts[piece, PAST] - target.past, min(ours + leaves, target.pieces - 1), done.count + 1)
+            done = Progress(cuts[piece, PAST] - target.past, min(ours + leaves, target.pieces - 1), done.spans + 1)
         else:
             piece += 1
             lag, past = cuts[piece, LAG], cuts[piece, PAST]
             end = past - target.past if past < lag else target.grain - lag
             done = _within_cell(target, done, strip, cell, min(end, top))
-    return done.count
+    return done.spans
 
 
 @inlined
@@ -147,4 +148,4 @@ def up_column(plane: Plane, target: Target, strips: int) -> int:
                 cell, part = cell + 1, 1
             else:
                 break
-    return done.count
+    return done.spans

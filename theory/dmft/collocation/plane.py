@@ -63,7 +63,7 @@ class Plane(NamedTuple):
         """Files of format 1 have no grain, no tables of rules and no bundles."""
         cells = np.zeros(fields["cells"].size, CELL)
         cells[list(fields["cells"].dtype.names)] = fields["cells"]
-        return cls(**empty_plane(fields["in_time"], fields["in_cell"])._asdict() | fields | {"cells": cells})
+        return cls(**empty_plane(fields["in_time"], fields["in_cell"])._asdict() | fields)._replace(cells=cells)
 
     def time_rule(self, length: float) -> Radau:
         """That of a strip."""
@@ -119,7 +119,7 @@ class Plane(NamedTuple):
     def last_strip(self, F: FloatArray) -> Plane:
         """A plane that holds nothing but other fields on the last strip."""
         first, cells = self.first[-2:] - self.first[-2], self.last_cells
-        rules = {"time_rules": self.time_rules[-1:], "cell_rules": self.cell_rules[-cells.size :]}
+        rules: dict[str, Any] = {"time_rules": self.time_rules[-1:], "cell_rules": self.cell_rules[-cells.size :]}
         return self._replace(t=self.t[-2:], first=first, cells=cells, F=np.ascontiguousarray(F), **rules)
 
     @property
@@ -151,7 +151,7 @@ def _tabled(rule: Radau) -> FloatArray:
 
 
 def empty_plane(in_time: Radau, in_cell: Radau, grain: int = 0) -> Plane:
-    F, rules = np.empty((2, in_time.nodes.size, 0)), (_tabled(rule)[grain:] for rule in (in_time, in_cell))
+    F, rules = np.empty((2, in_time.nodes.size, 0)), (_tabled(in_time)[grain:], _tabled(in_cell)[grain:])
     cells, size = np.empty(0, CELL), in_cell.nodes.size
     bundles = cells, np.empty((0, size, size)), np.empty((0, 2), CELL), np.empty((0, GRAM + size, size))
     return Plane(in_time, in_cell, np.zeros(1), np.zeros(1, np.int64), cells, F, grain, *rules, *bundles)

@@ -93,7 +93,7 @@ def _along_rays(
 def extrapolation(age: float, ray: tuple[int, float], dt: FloatArray) -> tuple[FloatArray, FloatArray]:
     """The logarithms of earlier ages over the present one, and weights [time, value or last term, earlier age]."""
     (points, spacing), span, differences = ray, np.log1p(dt / age), _differences(ray[0])
-    u = -spacing * min(span[-1], 0.5) * np.arange(points)
+    u = -spacing * min(float(span[-1]), 0.5) * np.arange(points, dtype=float)
     factors = np.cumprod((span[:, None] - u[:-1]) / (u[1] * np.arange(1, points)), axis=1)
     return u, np.stack([differences[0] + factors @ differences[1:], factors[:, -1:] * differences[-1]], axis=1)
 
@@ -108,5 +108,6 @@ def _extrapolated(F: FloatArray, weights: FloatArray) -> tuple[FloatArray, float
     """From F [field, point of a ray, time, node], with the weights of `extrapolation`."""
     (log, last_log), (plain, last) = np.moveaxis(weights @ np.array([np.log(abs(F) + 1e-100), F]).swapaxes(2, 3), 3, 1)
     # A field that rings comes close to 0, where its logarithm is of no use.
-    aged, rings = np.sign(F[:, 0]) * np.exp(log), ~(abs(last_log) < SMOOTH_LOG)
+    rings = ~(abs(last_log) < SMOOTH_LOG)
+    aged = np.sign(F[:, 0]) * np.exp(np.where(rings, 0, log))
     return np.where(rings, plain, aged), float(abs(np.where(rings, last, aged * last_log)).max())

@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.dual import Dual, Value, unknown
+from theory.dmft.collocation.layout import mesh
 from theory.dmft.collocation.memory import Memory, Store
 from theory.dmft.collocation.plane import CAUSAL, FIXED_PAST, SYMMETRIC, Cells
 from theory.dmft.collocation.predictor import predict

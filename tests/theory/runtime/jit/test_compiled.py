@@ -8,7 +8,7 @@ import pytest
 
 import theory
 from theory.runtime.jit.compiled import inlined
-from theory.runtime.jit.lanes import WIDTH, load, store, total
+from theory.runtime.jit.lanes import WIDTH, at, load, read, read_as, store, total, transpose, write
 
 CALLER = """
 from theory.runtime.jit.compiled import kernel
@@ -49,6 +49,23 @@ def test_a_step_is_compiled_once_for_all_constants_and_python_can_call_it():
     assert numba.njit(lambda n: triangle(3) + triangle(4) + triangle(n))(100) == 6 + 10 + 5050
     assert len(triangle.overloads) == 1
     assert triangle(100) == 5050
+
+
+def test_so_do_those_that_stop_short_or_turn():
+    def mix(table, singles, count):
+        transpose(table, 0, table, 8)
+        both = read(at(table, 1, 2), 1, 6) + read_as(at(singles, 20), 0, count, at(table, 0, 0))
+        write(at(singles, 1), 2, 2 + count, both)
+        write(at(table, 3, 1), 0, count, load(table, 9))
+        return total(read(at(singles, 0), 1, 1 + count))
+
+    rng, compiled_mix = np.random.default_rng(0), numba.njit(mix)
+    for count in 0, 3, 8, 11:
+        plain = rng.normal(size=(16, WIDTH)), rng.normal(size=40).astype(np.float32)
+        compiled = [array.copy() for array in plain]
+        assert compiled_mix(*compiled, count) == pytest.approx(mix(*plain, count), abs=1e-5)
+        for ours, theirs in zip(compiled, plain, strict=True):
+            np.testing.assert_array_equal(ours, theirs)
 
 
 def test_a_cached_kernel_does_not_outlive_a_change_to_its_callee(python, tmp_path):

@@ -23,7 +23,7 @@ PRIOR = 0.001  # of the tolerance: the size of polynomials that fill whatever di
 
 
 def bundled(plane: Plane, row_at: LastRow, tol: float) -> tuple[Plane, Cells]:
-    """The last strip's cells that are fixed in t′, with neighbours joined where possible, and a plane that knows how."""
+    """The last strip's cells that are fixed in t′, joined where possible; and the plane, with any new bundles."""
     cells = plane.last_cells[plane.last_cells["speed"] == FIXED_PAST]
     widths, lags = cells["width"][:-1] + cells["width"][1:], plane.end - cells["past"][:-1]
     if cells.size <= FEW or not (near := np.flatnonzero(widths < WIDEST * lags)).size:

@@ -26,7 +26,6 @@ SHEAR_WIDTH = 1.5
 PIECE_WIDTH = 0.85  # of one Gauss rule; narrower ones change nothing
 RELEASE = 0.3  # the least speed of the zone's far edge in t′, so that the zone leaves every event behind
 ZONE_PER_STEP = 2.5  # at the least
-STEP_PER_ZONE = 1.0
 NARROWEST_ZONE = 4.0  # in shortest time scales; a narrower one stalls the step control
 SLOWEST, FASTEST = 0.01, 0.99  # speeds of a sheared edge, which must not pass for a fixed one
 UNEQUAL = 30.0  # the nodes of two merged cells could miss one that is so many times narrower than the other
@@ -37,7 +36,7 @@ SIMILAR_GAP = 0.4  # the least width of the one next to the cells that are fixed
 SIMILAR_SHARING = 2.5  # cells from the far edge of the zone, within which an edge shares its motion
 SIMILAR_FROM = 1e4  # the lag, in shortest time scales, up to which cells stay fixed beside self-similar ones
 
-type LastRow = Callable[..., tuple[FloatArray, FloatArray]]
+type LastRow = Callable[..., tuple[FloatArray, FloatArray]]  # see `Mesher`; a fourth argument t asks for earlier rows
 
 
 class Past(NamedTuple):
@@ -128,7 +127,7 @@ class Mesher:
         return self.past.plane.end
 
     def longest_step(self) -> float:
-        return STEP_PER_ZONE * self._widest_zone + 2 * self.past.micro
+        return self._widest_zone + 2 * self.past.micro
 
     def cells(self, step: float) -> Cells:
         """Cells for a step, fine enough to hold the last row."""

@@ -21,7 +21,7 @@ def _through_kernels(row: FloatArray, share: FloatArray, kernels: FloatArray, mu
     """The chain rule for the right-hand sides, with a new first axis for their field."""
     result = row[[A_S, A_G], None] * kernels[KERNEL_A]
     result[SYMMETRIC] += row[B_G] * kernels[KERNEL_B] + share * multiplier
-    return result
+    return np.asarray(result)
 
 
 def of_zone(J: Jacobian, unit: float, pool: Pool) -> FloatArray:

@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from theory.dmft.collocation.plane import CAUSAL
 from theory.dmft.collocation.newton.blocks import Hats, hats
 from theory.dmft.collocation.newton.jacobian import Linearisation
 from theory.dmft.collocation.newton.linear import Preconditioner, gmres
+from theory.dmft.collocation.plane import CAUSAL
 from theory.runtime.checks import FloatArray
 
 MAX_STEPS = 10
 DIVERGED = 10.0  # a weighted correction of this size, beyond the rise of z over the strip
 LARGEST_MOVE = 0.5  # of a row in an exact strip
-VERY_STIFF = 3e6
-STIFF, FAINT, MOST_HATS = 1000.0, 1e-4, 1500
-SLOW = 0.01
-KEEP = 0.003  # after a smaller correction the costliest derivatives still serve
 REFACTOR = 0.3  # after a larger correction the preconditioner is out of date
+KEEP, KEEP_UP_TO = 0.003, 100.0  # after a smaller one the costliest derivatives still serve; less beyond that stiffness
+SLOW = 0.01  # and only while each correction is below this share of the last
+STIFF, VERY_STIFF = 1e3, 3e6  # from which quadratic hats pay, and from which cubic ones do
+FAINT = 1e-4  # a weighted G at the end of the zone, below which the memory is too short to need them
+MOST_HATS = 2500  # times the time nodes; their matrix is dense
 
 
 def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
@@ -28,7 +29,7 @@ def solve(linear: Linearisation, weights: FloatArray, tol: float) -> bool:
     weight = np.concatenate([of_fields, np.repeat(linear.border_weights, strip.t.size)])
     sweep, previous, slow, setbacks = None, np.inf, False, 0
     for step in range(MAX_STEPS * (4 if strip.is_exact else 1)):
-        residual = linear.update(previous * max(1, strip.stiffness / 100) > KEEP or slow)
+        residual = linear.update(previous * max(1, strip.stiffness / KEEP_UP_TO) > KEEP or slow)
         if not np.isfinite(residual).all():
             return False
         if sweep is None:
@@ -59,14 +60,13 @@ def _hats(linear: Linearisation, weights: FloatArray) -> Hats | None:
     """They pay in a long strip at whose end G has not died away."""
     strip, cells = linear.strip, linear.strip.memory.zone_cells
     far = abs(strip.F[CAUSAL, -1, strip.zone - 1]) * weights[CAUSAL, -1, cells - 1]
-    if (
-        not linear.has_coarse
-        or strip.stiffness < STIFF
-        or far < FAINT
-        or (strip.cells.size + cells) * strip.t.size > MOST_HATS
-    ):
-        return None
-    return hats(strip.plane, cells, 2 if strip.stiffness < VERY_STIFF else 3)
+    degree = 2 if strip.stiffness < VERY_STIFF else 3
+    fits = (strip.cells.size + (degree - 1) * cells) * strip.t.size <= MOST_HATS
+    return (
+        hats(strip.plane, cells, degree)
+        if linear.has_coarse and strip.stiffness > STIFF and far > FAINT and fits
+        else None
+    )
 
 
 def _forcing(previous: float, stiffness: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from theory.dmft.collocation.dual import ONE, Dual, Value, unknown, value_of
 from theory.dmft.collocation.gauss import A_S, B_G
 from theory.dmft.collocation.memory import KERNEL_A, NO_KERNELS
-from theory.dmft.collocation.newton import blocks
+from theory.dmft.collocation.newton.blocks import Hats, fill_of_hats, of_past, of_zone
 from theory.dmft.collocation.newton.clock import PAST
 from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER
 from theory.dmft.collocation.newton.sweep import (
@@ -91,13 +91,13 @@ class Linearisation:
 
     def blocks(self) -> tuple[FloatArray, FloatArray, float]:
         unit = self.J.memory.unit + abs(self.d_dt).max()
-        return blocks.of_zone(self.J, unit, self.strip.store), blocks.of_past(self.J), unit
+        return of_zone(self.J, unit, self.strip.store), of_past(self.J), unit
 
-    def coarse(self, hats: blocks.Hats) -> FloatArray:
+    def coarse(self, hats: Hats) -> FloatArray:
         (_, times, _), size, count = self.shape, len(self.corner), len(hats.tests)
         result = self.strip.store.take("coarse", (2 * times * count + size,) * 2)
         result[-size:], result[:, -size:], fields = 0, 0, result[:-size, :-size].reshape((2, times, count) * 2)
-        in_halves(lambda half: blocks.fill_of_hats(self.J, hats, range(half, times, 2), fields), large=self.is_large)
+        in_halves(lambda half: fill_of_hats(self.J, hats, range(half, times, 2), fields), large=self.is_large)
         columns, rows = result[:-size, -size:].reshape(2, times, count, size), result[-size:, :-size]
         for field, terms in enumerate(self.terms):
             for name, slope in terms.items():

@@ -116,7 +116,8 @@ def gmres(sweeps: Preconditioner, rhs: FloatArray, weight: FloatArray, relative:
     size = scale = math.sqrt(first @ first)
     if not absolute < size < math.inf:
         return first / weight
-    basis[0], triangle, rotations, target = first / size, np.zeros((MAX_ITERATIONS,) * 2), [], [size]
+    basis[0], triangle, target = first / size, np.zeros((MAX_ITERATIONS,) * 2), [size]
+    rotations: list[tuple[float, float]] = []
     for count in range(1, MAX_ITERATIONS + 1):
         new, known = basis[count - 1] - weight * sweeps.relax(zero, basis[count - 1] / weight), basis[:count]
         new -= (overlaps := known @ new) @ known

@@ -14,12 +14,13 @@ from typing import NamedTuple, Protocol, override
 import numpy as np
 
 from theory.dmft.collocation.dual import Dual, Value, value_of
-from theory.dmft.collocation.newton import blocks, clock
+from theory.dmft.collocation.memory import KERNEL_A
+from theory.dmft.collocation.newton import clock
+from theory.dmft.collocation.newton.blocks import of_past, of_zone
 from theory.dmft.collocation.newton.clock import POWERS
 from theory.dmft.collocation.newton.jacobian import STAND_INS, Linearisation
 from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER
 from theory.dmft.collocation.newton.sweep import FROM_ZERO, WHOLE, Factors, sweep
-from theory.dmft.collocation.memory import KERNEL_A
 from theory.dmft.collocation.plane import SYMMETRIC
 from theory.dmft.collocation.strip import Strip, System
 from theory.runtime.checks import FloatArray
@@ -82,12 +83,12 @@ class SecondOrder(Linearisation):
         (cells, _, per_cell), times, ours = self.clock.across.shape, self.shape[1], self.clock
         seen, left = clock.within(ours, ours.across[:, 1:].mT, ours.speed.reshape(times, cells, per_cell), clock.ZONE)
         unit, size = self.J.memory.unit + abs(left).max(), times * per_cell
-        zone = blocks.of_zone(self.J, unit, self.strip.store)
+        zone = of_zone(self.J, unit, self.strip.store)
         if ours.seen[1:].any():
             zone[:] = (zone.reshape(cells, -1, size) @ seen.astype(zone.dtype)).reshape(zone.shape)
         np.einsum("cfxfy->fcxy", zone.reshape(cells, 2, size, 2, size))[:] += left / unit
         seen, left = clock.within(ours, np.zeros((1, 1, 1)), np.zeros((times, 1, 1)), clock.PAST)
-        return zone, blocks.of_past(self.J) @ seen + left, unit
+        return zone, of_past(self.J) @ seen + left, unit
 
     @override
     def sweep(self, factors: Factors, rhs: FloatArray, fields: FloatArray, border: FloatArray) -> FloatArray:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.gauss import A_G, A_S, B_G
+from theory.dmft.collocation.gauss import A_S, B_G, Singles
 from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE, Matrices
 from theory.dmft.collocation.newton.clock import PAST, ZONE, Clock, combination, raise_nodes
 from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, filled
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, read, read_as, total, width_of, write
-
 
 WHOLE, FROM_ZERO = 2, 3  # the modes of a sweep, besides 0 and 1
 
@@ -43,8 +42,8 @@ class Change(NamedTuple):
 
     fields: FloatArray  # [field, time, node]
     kernels: FloatArray  # [kernel, time, node]
-    by_time: NDArray[SINGLE]  # [time, field × node of the zone]
-    by_cell: NDArray[SINGLE]  # [field, cell of the zone × time × node]
+    by_time: Singles  # [time, field × node of the zone]
+    by_cell: Singles  # [field, cell of the zone × time × node]
     multiplier: FloatArray  # [time]: of its integrals
     pairs: FloatArray  # [time, other time]: what the past gives to the zone, and later what the zone gives to the past
     residual: FloatArray  # of one piece
@@ -54,7 +53,7 @@ class Change(NamedTuple):
 class Factors(NamedTuple):
     """Of the `blocks`."""
 
-    zone: NDArray[SINGLE]  # LAPACK's LU factors of each transpose
+    zone: Singles  # LAPACK's LU factors of each transpose
     pivots: NDArray[np.int32]
     unit: float
     past: FloatArray  # the inverses, as [field, time, other time, node]
@@ -72,7 +71,7 @@ class Piece(NamedTuple):
 
 def change_for(J: Jacobian) -> Change:
     times, _, zone = J.memory.up_column.shape
-    size = 2 * times * len(J.across) + WIDTH
+    size = 2 * times * max(len(J.across), WIDTH) + WIDTH
     by_time, by_cell = np.zeros((times, 2 * zone), SINGLE), np.zeros((2, zone * times), SINGLE)
     rest = np.zeros(times), np.zeros((times, times)), np.zeros(size), np.zeros(size)
     return Change(np.zeros(J.F.shape), np.zeros(J.F.shape), by_time, by_cell, *rest)
@@ -142,7 +141,7 @@ def _spread(J: Jacobian, change: Change, first: int, stop: int) -> None:
 @inlined
 def _rows_at_once(J: Jacobian, change: Change, piece: Piece) -> None:
     """What is the same for all nodes of a row: ``change.multiplier`` and, as the piece begins a part, ``pairs``."""
-    diagonal, (times, _, zone), nodes = J.memory.diagonal, J.memory.up_column.shape, J.F.shape[2]
+    diagonal, (times, _, zone) = J.memory.diagonal, J.memory.up_column.shape
     for time in range(times):
         value = filled(0.0)
         for field in range(2):
