@@ -1,10 +1,11 @@
 """Time, memory and error of the DMFT solver against t_max, on one thread.
 
-    python benchmarks/dmft.py [--t-max 1e2 1e3 ...] [--dynamite PATH/TO/RG-Evo | --reach]
+    python benchmarks/dmft.py [--t-max 1e2 1e3 ...] [--dynamite PATH/TO/RG-Evo | --reach | --schedules | --threads]
 
 The error is the largest difference, over the whole two-time plane, from a run two orders higher. With --dynamite, that
 program solves the same problem in the same sitting, and both are judged on μ and C(t, 0) at its final time.
-With --reach, pure models run to t = 1e8, and t^(2/3) (e − e_th) there is compared with its value at 1e5.
+With --reach, glasses run to t = 1e8, and e − e_th gives an exponent in each of the last three decades. --schedules
+times temperatures that vary, against a run one order higher, and --threads compares two threads with one.
 """
 
 import argparse
@@ -18,15 +19,14 @@ import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
+from cases import CASES, SCHEDULES
+from threadpoolctl import threadpool_limits
+
 import theory
 from theory.runtime.io.tables import table
 
-CASES = {
-    "pure 3-spin": {"model": theory.MixedSpin({3: 0.5})},
-    "3+4-spin": {"model": theory.MixedSpin({3: 0.5, 4: 0.5})},
-    "3-spin, T = 0.3": {"model": theory.MixedSpin({3: 0.5}), "temperature": 0.3},
-    "escape": {"model": theory.SpikedMatrixTensor.from_snr(3, snr=2.5, deltap=1), "m0": 1e-10},
-}
+OLD_GLASSES = [({3: 0.5}, 0), ({3: 1}, 0), ({4: 0.5}, 0), ({5: 0.5}, 0), ({3: 0.5}, 0.42), ({3: 0.5, 4: 0.5}, 0.1)]
 
 
 def timed(**settings):
@@ -39,25 +39,39 @@ def timed(**settings):
     return run, min(seconds)
 
 
-def scaling(name, t_max):
-    settings = CASES[name] | {"t_max": t_max}
+def scaling(name, settings, extra_order=2):
     run, seconds = timed(**settings)
     tracemalloc.start()
     theory.solve_dmft(**settings)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    gaps = run.difference(theory.solve_dmft(**settings, extra_order=2))
+    gaps = run.difference(theory.solve_dmft(**settings, extra_order=extra_order))
     errors = f"{gaps['energy']:.0e}", f"{max(gaps.values()):.0e}"
-    return name, f"{t_max:.0e}", run.t.size, f"{seconds:.2f}", f"{peak / 1e6:.0f}", *errors
+    return name, f"{settings['t_max']:.0e}", run.t.size, f"{seconds:.2f}", f"{peak / 1e6:.0f}", *errors
 
 
-def reach(p, a):
+def reach(mixture, temperature):
     """In a process of its own, for its peak memory."""
-    model = theory.MixedSpin({p: a})
-    run, seconds = timed(model=model, t_max=1e8)
-    early, late = (t ** (2 / 3) * (run.energy(t) - theory.threshold_states(model).energy) for t in (1e5, 1e8))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-    return f"{a:g} q^{p}", run.t.size, f"{seconds:.0f}", f"{peak:.0f}", f"{early:.4f}", f"{late:.4f}"
+    model, start = theory.MixedSpin(mixture), time.perf_counter()
+    try:
+        with threadpool_limits(1):
+            run = theory.solve_dmft(model, temperature=temperature, t_max=1e8)
+    except theory.SolverError as error:
+        run = error.solution
+    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    t = run.t[-1] * np.array([1e-3, 1e-2, 1e-1, 1])
+    excess = run.energy(t) - theory.threshold_states(model, temperature=temperature).energy
+    exponents = " ".join(f"{x:.4f}" for x in -np.diff(np.log10(excess)))
+    return str(mixture), temperature, f"{run.t[-1]:.1e}", f"{seconds:.0f}", f"{peak:.0f}", exponents
+
+
+def two_threads(name, t_max):
+    """In turns, since the machine's speed drifts."""
+    seconds = np.empty((3, 2))
+    for turn, n in np.ndindex(seconds.shape):
+        with threadpool_limits(1 + n):
+            seconds[turn, n] = timed(**CASES[name], t_max=t_max)[1]
+    return name, f"{t_max:.0e}", *(f"{x:.2f}" for x in (*seconds.min(axis=0), np.median(np.divide(*seconds.T))))
 
 
 def against_dynamite(binary, t_max):
@@ -94,16 +108,25 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--t-max", type=float, nargs="+")
     parser.add_argument("--dynamite", type=Path)
-    parser.add_argument("--reach", action="store_true")
+    for flag in "--reach", "--schedules", "--threads":
+        parser.add_argument(flag, action="store_true")
     arguments = parser.parse_args()
     theory.solve_dmft(**CASES["escape"], t_max=1)  # compile
+    threadpool_limits(1)
     if arguments.dynamite:
         header = "t_max", "DYNAMITE, s", "ours, s", "ratio", "error of mu, theirs / ours", "of C(t, 0)"
         print(table(header, [against_dynamite(arguments.dynamite, t) for t in arguments.t_max or (1e2, 1e3, 1e4)]))
     elif arguments.reach:
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-            rows = list(pool.map(reach, (3, 3, 4), (0.5, 1.0, 0.5)))
-        print(table(("Q", "strips", "seconds", "peak MB", "at 1e5", "at 1e8"), rows))
+            rows = list(pool.map(reach, *zip(*OLD_GLASSES, strict=True)))
+        print(table(("Q", "T", "reaches", "seconds", "peak MB", "exponents"), rows))
+    elif arguments.threads:
+        rows = [two_threads(name, t) for name in CASES for t in arguments.t_max or [1e6]]
+        print(table(("case", "t_max", "one thread, s", "two, s", "ratio"), rows))
     else:
-        rows = [scaling(name, t) for name in CASES for t in arguments.t_max or (1e2, 1e3, 1e4, 1e5, 1e6)]
+        lengths = arguments.t_max or (1e2, 1e3, 1e4, 1e5, 1e6)
+        if arguments.schedules:
+            rows = [scaling(name, settings, 1) for name, settings in SCHEDULES.items()]
+        else:
+            rows = [scaling(name, settings | {"t_max": t}) for name, settings in CASES.items() for t in lengths]
         print(table(("case", "t_max", "strips", "seconds", "peak MB", "error of energy", "largest error"), rows))

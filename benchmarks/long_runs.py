@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import theory
 from theory import Batches, Optimizer
@@ -49,6 +50,7 @@ def long_run(name, start, steps, confirm):
     """In a process of its own, for its peak memory."""
     (snr, m0), optimizer = STARTS[start], OPTIMIZERS[name]
     model = theory.SpikedMatrixTensor.from_snr(3, snr=snr, deltap=1)
+    threadpool_limits(1)
     theory.solve_discrete(model, optimizer, m0=m0, steps=1501, tol=1e-2)  # load the compiled code
     began = time.process_time()
     run = theory.solve_discrete(model, optimizer, m0=m0, steps=steps)
