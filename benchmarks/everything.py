@@ -66,7 +66,7 @@ CALLS = {  # name: (n, code)
     ),
     "solve_dmft, infinitesimal overlap, -log10 tol": (
         1,
-        "theory.solve_dmft(model, infinitesimal=True, temperature=0.4, t_max=500, tol=0.1 ** max(n, 2)).log_growth(500)",
+        "theory.solve_dmft(model, infinitesimal=True, temperature=0.4, t_max=500, tol=1 / 10 ** max(n, 2)).log_growth(500)",
     ),
     "Solution.C, R, chi, points": (10**4, RUN + "t = spread(n, 0, 30); r.C(t, t / 3), r.R(t, t / 3), r.chi(t, t / 3)"),
     "Solution, other readings, points": (
@@ -188,7 +188,7 @@ CALLS = {  # name: (n, code)
     ),
     "descend, long and lazy, steps": (
         300,
-        "simulate.descend(model, theory.Optimizer(0.05), N=10**11, steps=n).time_to(0.4)",
+        "simulate.descend(theory.MixedSpin({2: 0.4, 3: 0.6}, {3: 1}), theory.Optimizer(0.05), N=10**11, steps=n).time_to(0.4)",
     ),
     "amp on an Instance, N": (15, "simulate.amp(simulate.Instance.sample(model, n), m0=0.3, steps=30)"),
     "Instance.from_data and its Hessian, N": (
@@ -196,9 +196,9 @@ CALLS = {  # name: (n, code)
         "W = np.random.default_rng(0).normal(size=(n, n, n)); Y = sum(map(W.transpose, permutations(range(3)))) / 6 * (3 / n) ** 0.5; "
         "simulate.Instance.from_data(theory.SpikedMatrixTensor(3, delta2=np.inf, deltap=1), tensor=Y).hessian_eigenvalues(np.eye(n)[0])",
     ),
-    "descend with batches and momentum, lazy, steps": (
+    "descend with batches and momentum, steps": (
         20,
-        "simulate.descend(model, theory.Optimizer(0.02, momentum=0.5, batches=theory.Batches('fresh')), N=10**9, m0=0.3, steps=n)",
+        "simulate.descend(model, theory.Optimizer(0.02, momentum=0.5, batches=theory.Batches('fresh')), N=40, m0=0.3, steps=n)",
     ),
     "solve_discrete, single index, steps": (
         30,

@@ -50,7 +50,9 @@ def numbers(
             wanted.append(f" {words} {bound:.12g}")
     if not good.all():
         kind = "a number" if infinite else "a finite number"
-        raise ValueError(f"{name} must be {kind}{' and'.join(wanted)}, not {array[~good].flat[0]:.12g}.")
+        bad = float(array[~good].flat[0])
+        text = repr(bad) if float(f"{bad:.12g}") in {least, most} - {bad} else f"{bad:.12g}"  # or it would look allowed
+        raise ValueError(f"{name} must be {kind}{' and'.join(wanted)}, not {text}.")
     return array
 
 
