@@ -7,16 +7,18 @@ from numpy.typing import NDArray
 
 from theory.dmft.collocation.paths import SPAN, WHOLE_BUNDLE, Spans, Target, along_row, most_spans, up_column
 from theory.dmft.collocation.plane import (
+    FIXED_PAST,
     GRAM,
     LAG,
     OWNER,
     PAST,
     Plane,
+    between_rows,
     cell_basis,
-    cell_values,
     cut_row,
     filled,
     leaf_at,
+    row_values,
     strip_at,
     table_of_cuts,
     time_basis,
@@ -56,8 +58,9 @@ class Scratch(NamedTuple):
     in_row: FloatArray  # in the cell of row t,
     in_path: FloatArray  # and in the cell of the path
     in_leaf: FloatArray  # of a bundle
-    factors: FloatArray  # that multiply such polynomials,
-    by_point: FloatArray  # which are turned so that their lanes run over the nodes
+    column: FloatArray  # see `row_values`
+    factors: FloatArray  # that multiply a basis,
+    by_point: FloatArray  # which is turned so that its lanes run over the nodes
     row: FloatArray  # the sums of those products in one cell, [factor × group of nodes]
     by_fields: FloatArray
 
@@ -77,7 +80,7 @@ def scratch_for(plane: Plane) -> Scratch:
     times, per_cell, cuts = plane.in_time.nodes.size, plane.in_cell.nodes.size, table_of_cuts(plane)
     padded = -(-per_cell // WIDTH) * WIDTH  # `transpose` reads whole groups of rows
     bases = table(times), table(padded)[:per_cell], table(padded)[:per_cell], table(per_cell)
-    tables = *bases, *map(table, (times + 2, WIDTH, 2 * padded // WIDTH, (times + 2) * padded // WIDTH))
+    tables = *bases, *map(table, (2 * times, times + 2, WIDTH, 2 * padded // WIDTH, (times + 2) * padded // WIDTH))
     return Scratch(cuts, cuts.copy(), np.empty(most_spans(plane), SPAN), np.empty((2, len(cuts) * per_cell)), *tables)
 
 
@@ -184,13 +187,17 @@ def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Sc
             path_lag, path_past = grain - offset, target.past + offset
         else:
             path_lag, path_past, path_dt, middle = grain + offset, filled(target.past), path_dt + offset, target.past
-        leaf = leaf_at(plane, span.cell, middle)
-        cell_basis(plane, span.cell, leaf, path_lag, path_past, path_dt, work.in_path, work.in_leaf)
+        # Up a cell that is fixed in t′, the column has the same values on its rows for every span.
+        if on_row or not n or target.spans[n - 1].cell != span.cell or plane.cells[span.cell].speed < FIXED_PAST:
+            leaf = leaf_at(plane, span.cell, middle)
+            cell_basis(plane, span.cell, leaf, path_lag, path_past, path_dt, work.in_path, work.in_leaf)
+            if not on_row:
+                row_values(plane, span.cell, work.in_path, work.column)
         if on_row:
             S, G = _interpolate(work.in_path, at(work.path_row, 0, path_node), at(work.path_row, 1, path_node))
         else:
             time_basis(plane, span.strip, path_dt, work.in_time)
-            S, G = cell_values(plane, span.cell, work.in_time, work.in_path)
+            S, G = between_rows(work.in_time, work.column)
         store(work.factors, 0, weight * S)
         store(work.factors, 1, weight * G)
         _add_products(work.factors, 2, work.in_row, work.by_point, work.row)

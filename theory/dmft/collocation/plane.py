@@ -34,7 +34,7 @@ CELL = np.dtype(
     ]
 )
 type Cells = NDArray[np.void]
-type Bases = tuple[FloatArray, FloatArray, FloatArray]  # room for those in time, in a cell and in a leaf
+type Bases = tuple[FloatArray, FloatArray, FloatArray]  # room for those in time and in a cell, and more room
 
 FIXED_LAG, FIXED_PAST = 0.0, 1.0  # the speeds of an edge that keeps its lag, and of one that keeps its t′
 SYMMETRIC, CAUSAL = 0, 1  # the fields S and G
@@ -254,21 +254,30 @@ def time_basis(plane: Plane, strip: int, dt: Lanes, out: FloatArray) -> None:
 
 
 @inlined
-def cell_values(plane: Plane, cell: int, in_time: FloatArray, in_cell: FloatArray) -> tuple[Lanes, Lanes]:
-    """S and G in a cell, given both bases."""
-    per_cell, times = in_cell.shape[0], in_time.shape[0]
-    S = G = zero = filled(0.0)
+def row_values(plane: Plane, cell: int, in_cell: FloatArray, out: FloatArray) -> None:
+    """out [time node × field] becomes the fields on each row of a cell, given its basis."""
+    per_cell, times = in_cell.shape[0], plane.F.shape[1]
     for time in range(0, times, 2):  # two at once keep the processor busy
         later, first = time + 1 if time + 1 < times else time, cell * per_cell
         S_now, G_now = at(plane.F, SYMMETRIC, time, first), at(plane.F, CAUSAL, time, first)
         S_later, G_later = at(plane.F, SYMMETRIC, later, first), at(plane.F, CAUSAL, later, first)
-        row_S = row_G = next_S = next_G = zero
+        S = G = next_S = next_G = filled(0.0)
         for node in range(per_cell):
             weight = load(in_cell, node)
-            row_S, row_G = row_S + weight * S_now[node], row_G + weight * G_now[node]
+            S, G = S + weight * S_now[node], G + weight * G_now[node]
             next_S, next_G = next_S + weight * S_later[node], next_G + weight * G_later[node]
-        now, then = load(in_time, time), load(in_time, later) * (later - time)
-        S, G = S + now * row_S + then * next_S, G + now * row_G + then * next_G
+        store(out, 2 * time, S)
+        store(out, 2 * time + 1, G)
+        store(out, 2 * later, next_S)
+        store(out, 2 * later + 1, next_G)
+
+
+@inlined
+def between_rows(in_time: FloatArray, rows: FloatArray) -> tuple[Lanes, Lanes]:
+    """S and G, from those values and the basis in time."""
+    S = G = filled(0.0)
+    for time in range(in_time.shape[0]):
+        S, G = S + load(in_time, time) * load(rows, 2 * time), G + load(in_time, time) * load(rows, 2 * time + 1)
     return S, G
 
 
@@ -296,7 +305,7 @@ def cut_row(plane: Plane, strip: int, dt: float, inner: int, outer: int, cuts: F
 
 def bases_for(plane: Plane) -> Bases:
     times, per_cell = plane.in_time.nodes.size, plane.in_cell.nodes.size
-    return np.empty((times, WIDTH)), np.empty((per_cell, WIDTH)), np.empty((per_cell, WIDTH))
+    return np.empty((times, WIDTH)), np.empty((per_cell, WIDTH)), np.empty((per_cell + 2 * times, WIDTH))
 
 
 def table_of_cuts(plane: Plane) -> FloatArray:
@@ -320,7 +329,8 @@ def evaluate(plane: Plane, t: FloatArray, lag: FloatArray, past: FloatArray, out
             time_basis(plane, strip, dt, in_time)
             lags, pasts = read(at(lag, 0), first, point), read(at(past, 0), first, point)
             cell_basis(plane, cell, leaf, lags, pasts, dt, in_cell, room)
-            S, G = cell_values(plane, cell, in_time, in_cell)
+            row_values(plane, cell, in_cell, room)
+            S, G = between_rows(in_time, room)
             write(at(out, SYMMETRIC, 0), first, point, S)
             write(at(out, CAUSAL, 0), first, point, G)
             first = point
@@ -346,7 +356,8 @@ def _integrate_causal(
                 cell, depth = int(cuts[piece, OWNER]), width * points + plane.grain
                 leaf = leaf_at(plane, cell, cuts[piece, PAST])
                 cell_basis(plane, cell, leaf, near_lag + depth, near_past - depth, filled(dt), in_cell, room)
-                _, G = cell_values(plane, cell, in_time, in_cell)
+                row_values(plane, cell, in_cell, room)
+                _, G = between_rows(in_time, room)
                 out[point] += total(weights * G)
 
 

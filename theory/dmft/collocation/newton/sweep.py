@@ -161,7 +161,7 @@ def _rows_at_once(J: Jacobian, change: Change, piece: Piece) -> None:
 
 @inlined
 def _local_terms(J: Jacobian, rhs: FloatArray, change: Change, piece: Piece, time: int, node: int) -> Lanes:
-    """rhs − J x at eight nodes, but for what `_integrals` adds.
+    """rhs − J x at eight nodes, but for most of the integrals.
 
     In the equation of S the multiplier stands for its own integrals. Those nearly cancel the others next to the
     diagonal, and the sweep converges only if it sees that.
@@ -188,37 +188,77 @@ def _local_terms(J: Jacobian, rhs: FloatArray, change: Change, piece: Piece, tim
 
 
 @inlined
-def _integrals(J: Jacobian, change: Change, piece: Piece, time: int, node: int) -> float:
-    """The change of those at one node, through the kernels and, in the zone, through the fields."""
-    M, (field, first, stop, known), (times, _, zone) = J.memory, piece, J.memory.up_column.shape
-    per_cell, A, of_fields = J.across.shape[1], at(change.kernels, KERNEL_A, time, 0), 0.0
-    if first < zone:
-        start, inner, basis = first, min(stop, known), at(M.past_basis, time, 0, node)
-        singles = _dot(at(M.zone.between, time, node, 0), at(change.by_cell, field, 0), inner * times)
-        if basis[0]:
-            known = min(known, zone)
-            for other in range(times if field == SYMMETRIC else 0):
-                singles += (
-                    _dot(at(M.zone.before, time, node, 0), at(change.by_time, other, 0), 2 * zone) * basis[other * zone]
-                )
-        value, of_fields, skipped = filled(0.0), total(singles) * M.unit, 0
-        with_A, with_B = at(M.zone.row, field, time, node, 0), at(M.zone.row, B_G, time, node, start)
+def _through_fields(M: Matrices, change: Change, piece: Piece, time: int, node: int) -> float:
+    """The change of the integrals at a node of the zone, through the fields in the zone."""
+    times, _, zone = M.up_column.shape
+    basis, before = at(M.past_basis, time, 0, node), at(M.zone.before, time, node, 0)
+    value = _dot(at(M.zone.between, time, node, 0), at(change.by_cell, piece.field, 0), piece.stop * times)
+    if piece.field == SYMMETRIC and basis[0]:
+        for other in range(times):
+            value += _dot(before, at(change.by_time, other, 0), 2 * zone) * basis[other * zone]
+    return total(value) * M.unit
+
+
+@inlined
+def _through_kernels(J: Jacobian, change: Change, piece: Piece, time: int, node: int) -> float:
+    """The same at any node, through the kernels. A path with s > t′ ends in the node's own cell."""
+    M, (field, _, _, known), zone, per_cell = J.memory, piece, J.memory.up_column.shape[2], J.across.shape[1]
+    start, value = node - node % per_cell, filled(0.0)
+    if node < zone:
+        row, when, point, first = M.zone.row, time, node, 0
+        if at(M.past_basis, time, 0, node)[0] and zone < known:  # `pairs` has the rest
+            known = zone
     else:
-        start = node - node % per_cell
-        value, inner, skipped = (
-            _dot(at(M.past_by_zone, field, time, node - zone, 0), A, zone),
-            min(start + per_cell, known),
-            zone,
-        )
-        with_A, with_B = (
-            at(M.past_by_past, field, 0, node - zone, 0),
-            at(M.past_by_past, B_G, 0, node - zone, start - zone),
-        )
-    reach = known if field == SYMMETRIC or J.overlap <= node < zone else inner
-    value += _dot(with_A, at(change.kernels, KERNEL_A, time, skipped), reach - skipped)
+        row, when, point, first = M.past_by_past, 0, node - zone, zone
+        value = _dot(at(M.past_by_zone, field, time, point, 0), at(change.kernels, KERNEL_A, time, 0), zone)
     if field == SYMMETRIC:
-        value += _dot(with_B, at(change.kernels, KERNEL_B, time, start), known - start)
-    return total(value) + of_fields
+        value += _dot(
+            at(row, B_G, when, point, start - first), at(change.kernels, KERNEL_B, time, start), known - start
+        )
+    elif start + per_cell < known and not J.overlap <= node < zone:
+        known = start + per_cell
+    value += _dot(at(row, field, when, point, 0), at(change.kernels, KERNEL_A, time, first), known - first)
+    return total(value)
+
+
+@inlined
+def _refresh(J: Jacobian, change: Change, clock: Clock | None, first: int, stop: int) -> None:
+    if clock is not None:
+        for field in range(2):
+            raise_nodes(clock, field, first, stop, change.fields)
+    _spread(J, change, first, stop)
+
+
+@inlined
+def _residual(J: Jacobian, rhs: FloatArray, change: Change, clock: Clock | None, piece: Piece, time: int) -> Place:
+    """That of one field of a piece, at one time."""
+    (field, first, stop, _), (times, _, zone) = piece, J.memory.up_column.shape
+    residual = at(change.residual, (field * times + time) * (stop - first))
+    for node in range(first, stop, WIDTH):
+        value = _local_terms(J, rhs, change, piece, time, node)
+        if clock is not None:
+            value -= combination(clock.left, clock.powers, field, time, node, stop)
+        write(residual, node - first, node - first + WIDTH, value)
+    for node in range(first, stop):
+        residual[node - first] += _through_kernels(J, change, piece, time, node)
+        if first < zone:
+            residual[node - first] += _through_fields(J.memory, change, piece, time, node)
+    return residual
+
+
+@inlined
+def _correct(factors: Factors, change: Change, clock: Clock | None, piece: Piece, zone: int) -> None:
+    times, count = change.fields.shape[1], piece.stop - piece.first
+    if piece.first < zone:
+        _solve_cell(factors, piece.first // count, change.residual, change.correction)
+    else:
+        _solve_nodes(factors.past, piece, zone, change.residual, change.correction)
+    for field in range(0 if piece.first < zone else piece.field, piece.field + 1):
+        for time in range(times):
+            x = at(change.fields, field, time, 0) if clock is None else at(clock.powers, 0, field, time + 1, 0)
+            for node in range(piece.first, piece.stop, WIDTH):
+                correction = read(at(change.correction, (field * times + time) * count), node - piece.first, count)
+                write(x, node, piece.stop, read(x, node, piece.stop) + correction)
 
 
 @kernel
@@ -231,7 +271,6 @@ def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, mode: 
     first = 0
     while first < nodes:
         stop = first + per_cell if first < zone else min(first + WIDTH, nodes)
-        count = stop - first
         if clock is not None and 0 < first < zone:  # its inflow has changed
             _refresh(J, change, clock, first, stop)
         for field in range(2):
@@ -239,38 +278,10 @@ def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, mode: 
             if field == SYMMETRIC and first <= zone:
                 _rows_at_once(J, change, piece)
             for time in range(0, times) if mode >= WHOLE else range(mode, times, 2):
-                residual = at(change.residual, (field * times + time) * count)
-                for node in range(first, stop, WIDTH):
-                    value = _local_terms(J, rhs, change, piece, time, node)
-                    if clock is not None:
-                        value -= combination(clock.left, clock.powers, field, time, node, stop)
-                    write(residual, node - first, node - first + WIDTH, value)
-                for node in range(first, stop):
-                    residual[node - first] += _integrals(J, change, piece, time, node)
-                    if mode < WHOLE:
-                        at(rhs, field, time, node)[0] = residual[node - first]
-            if mode < WHOLE or (first < zone and field == SYMMETRIC):
-                continue
-            if first < zone:
-                _solve_cell(factors, first // per_cell, change.residual, change.correction)
-            else:
-                _solve_nodes(factors.past, piece, zone, change.residual, change.correction)
-            for solved in range(field if first >= zone else 0, field + 1):
-                for time in range(times):
-                    x = (
-                        at(change.fields, solved, time, first)
-                        if clock is None
-                        else at(clock.powers, 0, solved, time + 1, first)
-                    )
-                    for n in range(count):
-                        x[n] += at(change.correction, (solved * times + time) * count)[n]
-            _refresh(J, change, clock, first, stop)
+                residual = _residual(J, rhs, change, clock, piece, time)
+                for node in range(0, stop - first if mode < WHOLE else 0, WIDTH):
+                    write(at(rhs, field, time, first), node, stop - first, read(residual, node, stop - first))
+            if mode >= WHOLE and (field == CAUSAL or first >= zone):
+                _correct(factors, change, clock, piece, zone)
+                _refresh(J, change, clock, first, stop)
         first = stop
-
-
-@inlined
-def _refresh(J: Jacobian, change: Change, clock: Clock | None, first: int, stop: int) -> None:
-    if clock is not None:
-        for field in range(2):
-            raise_nodes(clock, field, first, stop, change.fields)
-    _spread(J, change, first, stop)
