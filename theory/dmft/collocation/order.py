@@ -6,7 +6,8 @@ from typing import Self
 
 MIN_TOL, MAX_TOL = 1e-10, 1e-2
 MAX_NOISE = 1e-4
-LONG_SPAN = 5e6  # in shortest time scales; beyond this, aging needs strips that are scaled copies of each other
+BRIEF_SPAN = 1e5  # in shortest time scales; up to this, aging hardly amplifies what Newton's method leaves
+LONG_SPAN = 5e6  # beyond this, aging needs strips that are scaled copies of each other
 LATTICE_SPAN = 1e6  # up to which those coarser settings were checked
 QUIET = 1e-10  # the errors of Newton's method and of merged cells that such strips can bear
 
@@ -49,7 +50,7 @@ def choose_order(tol: float, span: float, extra: int) -> Order:
         time_tol=5 * tol,
         cell_tol=tol,
         merge_tol=0.3 * min(tol, 10.0 ** (1 - level)),
-        newton_tol=max(min(tol / 100, 1e-7 if span < LONG_SPAN else QUIET), 1e-12),
+        newton_tol=max(min(tol / (10 if span < BRIEF_SPAN else 100), 1e-7 if span < LONG_SPAN else QUIET), 1e-12),
     )
 
 
