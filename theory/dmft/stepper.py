@@ -145,6 +145,8 @@ def _last_row(
         weights.append(np.minimum(cells["width"] / past.micro, 1))
     if t is not None or cells["bundle"].any():  # a polynomial that holds the fields also holds their products
         for row, field in products(problem.model, protocol, past, lag, then, rows):
+            if t is None:
+                row[:, 0] = np.nan  # on the inner edge a weight may have jumped
             rows.append(row)
             weights.append(weights[field] * ((cells["bundle"] > 0) | (t is not None)))
     return np.array(rows), np.array(weights)

@@ -34,7 +34,7 @@ def predict(past: mesh.Past, cells: Cells, dt: FloatArray, at: mesh.Nodes) -> tu
         return start, values_at(plane, now, lag, now - lag)
 
     event = jump if plane.grain else max(now - AGE * cells["width"][cells["speed"] < FIXED_PAST].sum(), jump)
-    aged, doubt = start, math.inf
+    aged, doubt = start[:, None], math.inf
     if event - jump < (now - jump) / 2:
         aged, doubt = _along_rays(past, jump, WIDE, dt, at)
     if doubt > CLOSE:

@@ -19,6 +19,7 @@ FEW = 8  # cells, which are not worth bundling
 WIDEST = 0.6  # in units of its lag; a wider bundle has too many dimensions
 LAGS = np.geomspace(0.6, 1, 6)  # of the rows to learn from, in units of the last
 SHARE = 0.02  # of the tolerance, within which it must hold them; later rows stray some twenty times as far
+UNSEEN = 6.0  # its error over its weakest modes, since much of what it lacks lies between its nodes
 PRIOR = 0.001  # of the tolerance: the size of polynomials that fill whatever dimensions the rows leave open
 
 
@@ -63,12 +64,8 @@ def _joined(plane: Plane, parts: Cells, cell: Cells, x: FloatArray, modes: Float
     weights = np.outer(leaves["width"], GAUSS[WEIGHTS]).ravel()
     at_points = at_points.reshape(weights.size, size)
     mean = weights @ at_points / cell["width"]
-    tests = [*to_modes[-2:], rules[0, EDGE] @ near, mean]
-    cell["bundle"], cell["leaf"], cell["pieces"] = (
-        len(plane.parts) + 1,
-        plane.leaves.size,
-        leaves.size,
-    )
+    tests = [*UNSEEN * to_modes[-2:], rules[0, EDGE] @ near, mean]
+    cell["bundle"], cell["leaf"], cell["pieces"] = len(plane.parts) + 1, plane.leaves.size, leaves.size
     return plane._replace(
         leaves=np.concatenate([plane.leaves, leaves]),
         leaf_bases=np.concatenate([plane.leaf_bases, bases]),
@@ -85,7 +82,6 @@ def _leaves(plane: Plane, cell: Cells) -> tuple[Cells, FloatArray]:
     leaves = cell
     while leaves["pieces"].max() > 1:
         leaves = halves(leaves, fraction(leaves["bend"], 0.5)).ravel()
-    depth = (cell["past"] - leaves["past"])[:, None] + fraction(leaves["bend"][:, None], plane.in_cell.nodes) * leaves[
-        "width"
-    ][:, None]
+    past, width, bend = (leaves[name][:, None] for name in ("past", "width", "bend"))
+    depth = (cell["past"] - past) + fraction(bend, plane.in_cell.nodes) * width
     return leaves, plane.in_cell.basis(coordinate(cell["bend"], depth, cell["width"]))
