@@ -103,7 +103,7 @@ def test_the_number_of_strips_grows_with_log_t(model, temperature):
     assert (run.t > 40).sum() < 20
 
 
-@pytest.mark.parametrize("scale", [1e-4, 1e4])
+@pytest.mark.parametrize("scale", [1e-60, 1e-4, 1e4, 1e60])
 def test_the_unit_of_time_does_not_matter(scale):
     (row,) = known_values.DYNAMICS["langevin"]["values"]
     model = MixedSpin({2: scale**2, 3: scale**2 / 3}, signal={2: scale, 3: scale / 3})

@@ -115,6 +115,13 @@ def test_a_recovered_run_ends_at_the_static_fixed_point(name, temperature, sign)
     assert math.isnan(run.effective_temperature(1e5))
 
 
+@pytest.mark.slow
+def test_a_state_that_does_not_age_keeps_its_long_steps():
+    run = solve_dmft(SpikedMatrixTensor.from_snr(3, snr=3, deltap=1), temperature=0.5, m0=0.1, t_max=1e11)
+    assert run.m(1e11) == pytest.approx(known_values.STATICS["final_overlap(p=3, Dp=1, snr=3, T=0.5)"], abs=1e-6)
+    assert (run.t > 1e7).sum() < 22
+
+
 def test_an_infinitesimal_overlap_follows_the_linear_theory():
     run, t = (
         solve_dmft(SpikedMatrixTensor.from_snr(3, snr=4, deltap=math.inf), infinitesimal=True, t_max=1e3),

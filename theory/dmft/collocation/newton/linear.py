@@ -17,6 +17,7 @@ from scipy.linalg.lapack import dgetrf, dgetrs, dtrtrs, sgetrf, sgetrs
 
 from theory.dmft.collocation.newton.blocks import Hats
 from theory.dmft.collocation.newton.sweep import NO_FACTORS, Factors
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.runtime.checks import FloatArray
 from theory.runtime.jobs.threads import in_halves
 
@@ -45,8 +46,14 @@ class Operator(Protocol):
 
 
 def _factored(zone: FloatArray, past: FloatArray, unit: float, *, damped: bool) -> Factors:
+    # In a wide cell S depends strongly on G, which is small. Pivots taken from there would drown G in the noise of S.
+    by_field = zone.reshape(len(zone), 2, -1, 2, zone.shape[1] // 2)
+    on_S, on_G = abs(np.einsum("cifi->fci", by_field[:, SYMMETRIC])).max(axis=2)
+    scales = np.maximum(on_G / on_S, 1)
+    by_field[:, SYMMETRIC, :, CAUSAL] /= scales[:, None, None]
+    by_field[:, CAUSAL, :, SYMMETRIC] *= scales[:, None, None]
     pivots = [_factor_damped(block) if damped else sgetrf(block.T, True)[1] for block in zone]
-    return Factors(zone, np.array(pivots), unit, np.linalg.inv(past).transpose(0, 2, 3, 1).copy())
+    return Factors(zone, np.array(pivots), unit, scales, np.linalg.inv(past).transpose(0, 2, 3, 1).copy())
 
 
 def _factor_damped(block: FloatArray) -> NDArray[np.int32]:
@@ -77,10 +84,12 @@ class Preconditioner:
 
         in_halves(factor, large=bool(hats))
         # The response to the multiplier at each time node, and the border's Schur complement.
-        schur, units = operator.corner.copy(), np.eye(len(operator.corner))
+        schur, unit = operator.corner.copy(), self.factors.unit
         self.response = np.zeros((0 if hats else operator.shape[1], math.prod(operator.shape)))
         for entry, fields in enumerate(self.response.reshape(-1, *operator.shape)):
-            schur[:, entry] += operator.sweep(self.factors, np.zeros(fields.shape), fields, units[entry])
+            border = unit * (np.arange(len(schur)) == entry)  # which keeps the fields within the range of singles
+            schur[:, entry] += operator.sweep(self.factors, np.zeros(fields.shape), fields, border) / unit
+        self.response /= unit
         self.inverse_corner = np.linalg.inv(schur)
 
     def relax(self, rhs: FloatArray, start: FloatArray) -> FloatArray:

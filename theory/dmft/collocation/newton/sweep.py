@@ -56,10 +56,13 @@ class Factors(NamedTuple):
     zone: Singles  # LAPACK's LU factors of each transpose
     pivots: NDArray[np.int32]
     unit: float
+    scales: Singles  # [cell]: by which G and its equation are multiplied there
     past: FloatArray  # the inverses, as [field, time, other time, node]
 
 
-NO_FACTORS = Factors(np.empty((0, 0, 0), SINGLE), np.empty((0, 0), np.int32), 1.0, np.empty((0, 0, 0, 0)))
+NO_FACTORS = Factors(
+    np.empty((0, 0, 0), SINGLE), np.empty((0, 0), np.int32), 1.0, np.empty(0, SINGLE), np.empty((0, 0, 0, 0))
+)
 
 
 class Piece(NamedTuple):
@@ -96,11 +99,13 @@ def _dot(a: Place, b: Place, count: int) -> Lanes:
 def _solve_cell(factors: Factors, cell: int, residual: FloatArray, x: FloatArray) -> None:
     """Two rows at a time, since each must wait for the last. In singles, the noise of S would swamp a small G."""
     lu, pivots, size, y = factors.zone, at(factors.pivots, cell, 0), factors.zone.shape[1], at(x, 0)
+    scale = at(factors.scales, cell)[0]
     for row in range(0, size, 2):
         one, other, given = at(lu, cell, row, 0), at(lu, cell, row + 1, 0), at(residual, row)
+        share = (scale if 2 * row >= size else 1.0) / factors.unit
         rest, next_rest = total(_dot(one, y, row)), total(_dot(other, y, row))
-        y[row] = value = (given[0] / factors.unit - rest) / one[row]
-        y[row + 1] = (given[1] / factors.unit - next_rest - other[row] * value) / other[row + 1]
+        y[row] = value = (given[0] * share - rest) / one[row]
+        y[row + 1] = (given[1] * share - next_rest - other[row] * value) / other[row + 1]
     for row in range(size - 2, -1, -2):
         after, count = at(x, row + 2), size - row - 2
         rest = total(_dot(at(lu, cell, row, row + 2), after, count))
@@ -108,6 +113,8 @@ def _solve_cell(factors: Factors, cell: int, residual: FloatArray, x: FloatArray
         y[row] -= rest + at(lu, cell, row, row + 1)[0] * y[row + 1]
     for row in range(size - 1, -1, -1):
         y[row], y[pivots[row]] = y[pivots[row]], y[row]
+    for row in range(size // 2, size):
+        y[row] /= scale
 
 
 @inlined
