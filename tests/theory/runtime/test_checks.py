@@ -51,3 +51,8 @@ def test_a_seed_may_be_large(tmp_path):
     seed = np.random.SeedSequence(10**200).entropy
     simulate.halting.cg(10, trials=2, seed=seed).save(tmp_path / "times.npz")
     assert simulate.load(tmp_path / "times.npz").seed == 10**200
+
+
+def test_a_value_just_beyond_its_bound_is_not_shown_as_the_bound():
+    with pytest.raises(ValueError, match=r"at most 0\.01, not 0\.010000000000000002\."):
+        checks.number("tol", 0.1**2, most=0.01)

@@ -26,8 +26,9 @@ def _digest(folder: Path) -> str:
     """A fingerprint of every file that a kernel in ``folder`` can inline: there, or in the packages above."""
     here, packages = Path(__file__), takewhile(lambda above: (above / "__init__.py").exists(), folder.parents)
     paths = sorted(path for place in (folder, *packages) for path in place.glob("*.py"))
-    sources = [path.read_bytes() for path in (*paths, *sorted(here.parent.glob("*.py")))]
-    return hashlib.sha256(b"".join(source for source in sources if b"compiled" in source)).hexdigest()[:12]
+    sources = [source for path in paths if b"compiled" in (source := path.read_bytes())]
+    compiler = [path.read_bytes() for path in sorted(here.parent.glob("*.py"))]
+    return hashlib.sha256(b"".join(sources + compiler)).hexdigest()[:12]
 
 
 def _is_whole(path: str) -> bool:
@@ -94,3 +95,9 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
         return function
     options = _OPTIONS | {"nopython": True, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     return cast(Function, Step(function, targetoptions=options, pipeline_class=StepCompiler))
+
+
+def unrolled[Function: Callable[..., Any]](function: Function) -> Function:
+    """Let LLVM unroll loops of unknown length too, at the price of a slower compilation. It goes below ``@kernel``."""
+    vars(function)["unrolled"] = True
+    return function

@@ -21,7 +21,7 @@ _TIDY = "always_inliner", "global_dead_code_eliminate", "sroa", "simplify_cfg", 
 
 
 def _unroll_only_fixed_loops(module: ir.Module) -> None:
-    """Unrolling loops of unknown length trebles the code, and gains nothing on top of the vectoriser's interleaving."""
+    """Unrolling loops of unknown length trebles the code, and seldom gains anything; see `compiled.unrolled`."""
     rule = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.runtime.disable")])
     loop = module.add_metadata([rule])
     loop.operands = loop, rule  # LLVM asks that a loop's metadata start with itself
@@ -34,8 +34,13 @@ def _unroll_only_fixed_loops(module: ir.Module) -> None:
 
 
 class _Tidied(JITCodeLibrary):  # type: ignore[misc]
+    def __init__(self, codegen: Any, function: Callable[..., Any]) -> None:
+        super().__init__(codegen, function.__qualname__)
+        self.unrolled = hasattr(function, "unrolled")
+
     def add_ir_module(self, module: ir.Module) -> None:
-        _unroll_only_fixed_loops(module)
+        if not self.unrolled:
+            _unroll_only_fixed_loops(module)
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: binding.ModuleRef) -> None:
@@ -74,7 +79,7 @@ class _Compiler(Compiler):  # type: ignore[misc]
 
 class KernelCompiler(_Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _KernelCode(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _KernelCode(self.state.targetctx.codegen(), function)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
@@ -83,7 +88,7 @@ class StepCompiler(_Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         context = self.state.targetctx  # a copy, for this function alone
         context.get_executable = lambda *_: object()  # only the key by which callers find the code
-        self.state.library = _StepCode(context.codegen(), function.__qualname__)
+        self.state.library = _StepCode(context.codegen(), function)
         return super().compile_extra(function)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.runtime.jit import lanes
-from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.compiled import inlined, kernel, unrolled
 from theory.runtime.jit.lanes import Lanes, load, store
 
 type Singles = NDArray[np.float32]
@@ -26,6 +26,7 @@ def _added(sums: Four, factor: Any, row: Four) -> Four:
 
 
 @kernel
+@unrolled
 def multiply(left: Singles, rows: NDArray[np.int64], right: Singles, out: Singles) -> None:
     """out = left[rows[:len(out)]] @ right. Four rows of a block stay in registers."""
     source: Any = right.reshape(-1, WIDTH)
