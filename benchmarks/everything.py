@@ -4,7 +4,7 @@
 
 Words select the cases that contain them. *Cold* is a fresh process with no compiled code on disk, imports included.
 *Warm* is a second call in that process, or a second run of a command. The growth is the time at size 10 n over that at
-n, and the memory is the peak of the largest process. It takes about a quarter of an hour, and fails if a public function
+n, and the memory is the peak of the largest process. It takes half an hour on one core, and fails if a public function
 or command has no case.
 """
 
