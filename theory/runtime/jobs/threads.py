@@ -52,7 +52,7 @@ def with_helper() -> Iterator[None]:
     """
     libraries = get_cached_controller().select(user_api="blas").lib_controllers
     allowed = min((library.num_threads for library in libraries), default=1) > 1
-    with one_thread(), ThreadPoolExecutor(1) as helper, _helper.set(helper if allowed else None):
+    with one_thread(), ThreadPoolExecutor(1) as helper, _helper.set(helper if allowed else _helper.get()):
         yield
 
 

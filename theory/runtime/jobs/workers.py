@@ -16,7 +16,7 @@ from theory.runtime.errors import SolverError
 from theory.runtime.io import archive, files
 from theory.runtime.jobs.processes import in_processes, portable
 from theory.runtime.jobs.progress import reporting
-from theory.runtime.jobs.threads import one_thread
+from theory.runtime.jobs.threads import one_thread, with_helper
 from theory.runtime.version import __version__
 lazy from theory.runtime.jobs.cluster import in_batches
 
@@ -103,7 +103,7 @@ class Workers:
                 yield from in_processes(calls, count, self.cores, meanwhile)
             return
         meanwhile()
-        with portable() if self.remote else one_thread():
+        with portable() if self.remote else with_helper() if self.cores > 1 else one_thread():
             yield from in_batches(calls) if self.remote else (call() for call in calls)
 
 
