@@ -25,7 +25,7 @@ from theory.dmft.collocation.plane import (
 )
 from theory.dmft.collocation.sums import quadrature, rule_end
 from theory.runtime.checks import FloatArray
-from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.compiled import borrowing, inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, load, read, store, table, transpose, write
 
 A_S, A_G, B_G = range(PRODUCTS := 3)  # kernel times field, under the integrals; those with A in the order of the fields
@@ -222,6 +222,7 @@ def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Sc
 
 
 @kernel
+@borrowing
 def integrate(
     plane: Plane, strips: int, inner: int, outer: int, points: Points, kernels: FloatArray, out: Sums, work: Scratch
 ) -> None:
@@ -267,6 +268,7 @@ def _exp(x: Lanes, room: FloatArray) -> Lanes:
 
 
 @kernel
+@borrowing
 def integrate_amplitude(
     plane: Plane, dt: FloatArray, z: FloatArray, a: FloatArray, work: Scratch, out: FloatArray
 ) -> None:

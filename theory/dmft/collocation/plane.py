@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from theory.dmft.collocation.radau import Radau, basis, lagrange, through, whole
 from theory.dmft.collocation.sums import GAUSS, POINTS, quadrature
 from theory.runtime.checks import FloatArray
-from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.compiled import borrowing, inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, at, load, read, store, total, write
 
 CELL = np.dtype(
@@ -314,6 +314,7 @@ def table_of_cuts(plane: Plane) -> FloatArray:
 
 
 @kernel
+@borrowing
 def evaluate(plane: Plane, t: FloatArray, lag: FloatArray, past: FloatArray, out: FloatArray, bases: Bases) -> None:
     """out[field, point] becomes the fields at the given points. Neighbours in one cell share the lanes."""
     first = strip = cell = leaf = 0
@@ -338,6 +339,7 @@ def evaluate(plane: Plane, t: FloatArray, lag: FloatArray, past: FloatArray, out
 
 
 @kernel
+@borrowing
 def _integrate_causal(
     plane: Plane, t: FloatArray, lag: FloatArray, out: FloatArray, cuts: FloatArray, bases: Bases
 ) -> None:

@@ -83,7 +83,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     of the neighbouring files in that name retires the cached code when a callee changes too.
     """
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, _nrt="borrowing" not in vars(function), **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable cache folder
         compiled._cache = _Cache(function)  # as cache=True does
     return cast(Function, compiled)
@@ -95,6 +95,12 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
         return function
     options = _OPTIONS | {"nopython": True, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     return cast(Function, Step(function, targetoptions=options, pipeline_class=StepCompiler))
+
+
+def borrowing[Function: Callable[..., Any]](function: Function) -> Function:
+    """For a kernel that makes no array, and so need not count references: two threads would queue for the counters."""
+    vars(function)["borrowing"] = True
+    return function
 
 
 def unrolled[Function: Callable[..., Any]](function: Function) -> Function:

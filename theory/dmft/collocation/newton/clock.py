@@ -10,7 +10,7 @@ import numpy as np
 from theory.dmft.collocation.plane import coordinate, filled, fraction
 from theory.dmft.collocation.strip import Strip
 from theory.runtime.checks import FloatArray
-from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.compiled import borrowing, inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, at, read, write
 
 ZONE, PAST = 0, 1
@@ -120,6 +120,7 @@ def raise_nodes(clock: Clock, field: int, first: int, stop: int, seen: FloatArra
 
 
 @kernel
+@borrowing
 def raise_powers(clock: Clock, seen: FloatArray) -> None:
     zone, per_cell = clock.speed.shape[1], clock.across.shape[2]
     for field in range(2):

@@ -15,7 +15,7 @@ from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE, Matrices
 from theory.dmft.collocation.newton.clock import PAST, ZONE, Clock, combination, raise_nodes
 from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, filled
 from theory.runtime.checks import FloatArray
-from theory.runtime.jit.compiled import inlined, kernel
+from theory.runtime.jit.compiled import borrowing, inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, read, read_as, total, width_of, write
 
 WHOLE, FROM_ZERO = 2, 3  # the modes of a sweep, besides 0 and 1
@@ -269,6 +269,7 @@ def _correct(factors: Factors, change: Change, clock: Clock | None, piece: Piece
 
 
 @kernel
+@borrowing
 def sweep(J: Jacobian, factors: Factors, rhs: FloatArray, change: Change, mode: int, clock: Clock | None) -> None:
     """One pass over ``change.fields``, in place; it costs less if they start as zero. In the modes 0 and 1 ``rhs``
     becomes the residual instead, at every other time. With a clock the unknown is its U, of which J sees a mixture."""
