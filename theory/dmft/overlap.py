@@ -18,8 +18,9 @@ from numpy.polynomial import Legendre
 lazy from scipy.optimize import brentq
 
 from theory.dmft.collocation.layout import mesh
-from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
+from theory.dmft.collocation.plane import CAUSAL, Cells
 from theory.dmft.collocation.predictor import NARROW, extrapolation, power_law_time
+from theory.dmft.collocation.reading import values_at
 from theory.dmft.history import History
 from theory.runtime.checks import FloatArray
 

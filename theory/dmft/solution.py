@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from theory.dmft import overlap
 from theory.dmft.collocation.order import Order
-from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, causal_integrals, values_at
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
+from theory.dmft.collocation.reading import causal_integrals, values_at
 from theory.dmft.history import History
 from theory.model import Model
 from theory.runtime import checks

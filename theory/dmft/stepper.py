@@ -14,7 +14,8 @@ from theory.dmft.checkpoint import Checkpoint, Stored
 from theory.dmft.collocation.layout import bundles, mesh
 from theory.dmft.collocation.layout.lattice import LatticeMesher
 from theory.dmft.collocation.order import MAX_NOISE, Order, aging_noise
-from theory.dmft.collocation.plane import CAUSAL, Cells, values_at
+from theory.dmft.collocation.plane import CAUSAL, Cells
+from theory.dmft.collocation.reading import values_at
 from theory.dmft.history import History
 from theory.dmft.protocol import NUDGE, Probes
 from theory.dmft.system import products

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.dmft.collocation.plane import CAUSAL, values_at
+from theory.dmft.collocation.plane import CAUSAL
+from theory.dmft.collocation.reading import values_at
 from theory.dmft.discrete.solution import LongSolution
 from theory.dmft.history import History
 from theory.optimizer import Optimizer

@@ -10,7 +10,7 @@ from scipy.integrate import quad
 import theory
 from theory import MixedSpin, SolverError, SpikedMatrixTensor, solve_dmft
 from theory.dmft import stepper
-from theory.dmft.collocation import gauss, plane
+from theory.dmft.collocation import gauss, reading
 from theory.dmft.collocation.newton import sweep
 
 MODEL = SpikedMatrixTensor(p=3, delta2=0.5, deltap=1.0)
@@ -156,6 +156,6 @@ def test_one_compilation_serves_every_model():
         solve_dmft(
             MixedSpin({p: 0.1}, {2: 1}), m0=p % 2 / 10, temperature=p % 3, t_max=0.5, tol=10.0 ** -(4 + p % 4)
         ).chi(0.5, 0)
-    kernels = gauss.integrate, gauss.integrate_amplitude, plane.evaluate, plane._integrate_causal
+    kernels = gauss.integrate, gauss.integrate_amplitude, reading.evaluate, reading._integrate_causal
     assert [len(kernel.signatures) for kernel in kernels] == [1] * 4
     assert len([types for types in sweep.sweep.signatures if str(types[-1]) == "none"]) == 1

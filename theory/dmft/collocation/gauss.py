@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.dmft.collocation.paths import SPAN, WHOLE_BUNDLE, Spans, Target, along_row, most_spans, up_column
-from theory.dmft.collocation.plane import (
-    FIXED_PAST,
-    GRAM,
+from theory.dmft.collocation.plane import FIXED_PAST, GRAM, Plane
+from theory.dmft.collocation.reading import (
     LAG,
     OWNER,
     PAST,
-    Plane,
     between_rows,
     cell_basis,
     cut_row,
@@ -28,6 +26,7 @@ from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import borrowing, inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, load, read, store, table, transpose, write
 
+KERNEL_A, KERNEL_B = 0, 1
 A_S, A_G, B_G = range(PRODUCTS := 3)  # kernel times field, under the integrals; those with A in the order of the fields
 type Singles = NDArray[Any]  # of `memory.SINGLE`
 
@@ -207,7 +206,9 @@ def _leg(plane: Plane, target: Target, count: int, kernels: FloatArray, work: Sc
         if not out.by_fields.size:
             continue
 
-        A, B = _interpolate(work.in_row, at(kernels, 0, out.time, row_node), at(kernels, 1, out.time, row_node))
+        A, B = _interpolate(
+            work.in_row, at(kernels, KERNEL_A, out.time, row_node), at(kernels, KERNEL_B, out.time, row_node)
+        )
         if on_row:
             factors, start, stride = 2, path_node, out.by_fields.shape[2] // 2
             store(work.factors, 0, weight * A)

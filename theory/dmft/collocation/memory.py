@@ -13,6 +13,8 @@ from theory.dmft.collocation.gauss import (
     A_G,
     A_S,
     B_G,
+    KERNEL_A,
+    KERNEL_B,
     PRODUCTS,
     Points,
     Sums,
@@ -26,7 +28,6 @@ from theory.runtime.checks import FloatArray
 from theory.runtime.jit.pool import Pool
 from theory.runtime.jobs.threads import in_halves
 
-KERNEL_A, KERNEL_B = 0, 1
 LARGE = 4e4  # entries of a matrix, from which a second thread pays
 SINGLE = np.float32  # serves for what only steers Newton's method; in units that keep it within range
 NO_SLOPES, NO_KERNELS = np.empty((0, 0, 0), SINGLE), np.empty((0, 0, 0))
@@ -57,7 +58,7 @@ class Store(Pool):
         """The fields of all strips, without copying the finished ones each time."""
         start, stop = old.shape[2], old.shape[2] + new.shape[2]
         if old.base is not self.F or stop > self.F.shape[2]:
-            self.F = np.empty((*new.shape[:2], stop + stop // 2 | 1))
+            self.F = np.empty((*new.shape[:2], stop + stop // 2))
             self.F[..., :start] = old
         self.F[..., start:stop] = new
         return self.F[..., :stop]

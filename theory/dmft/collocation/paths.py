@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.plane import FIXED_PAST, LAG, OWNER, PAST, Cells, Plane, edge, past_cell_at, strip_at
+from theory.dmft.collocation.plane import FIXED_PAST, Cells, Plane
+from theory.dmft.collocation.reading import LAG, OWNER, PAST, edge, past_cell_at, strip_at
 from theory.dmft.collocation.sums import rule_end
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import inlined

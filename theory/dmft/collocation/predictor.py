@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from theory.dmft.collocation.layout import mesh
-from theory.dmft.collocation.plane import FIXED_PAST, SYMMETRIC, Cells, values_at
+from theory.dmft.collocation.plane import FIXED_PAST, SYMMETRIC, Cells
+from theory.dmft.collocation.reading import values_at
 from theory.runtime.checks import FloatArray
 
 WIDE, NARROW = (6, 0.6), (7, 0.15)  # points on a ray, and their spacing in steps: against noise, and clear of events

@@ -16,7 +16,8 @@ from theory.optimizer import Optimizer, cosine_of, schedules_of, temperatures_of
 from theory.runtime.checks import FloatArray
 from theory.runtime.io.result import Result, Variable
 from theory.runtime.jobs.capacity import require_memory
-lazy from theory.dmft.collocation.plane import SYMMETRIC, causal_integrals, values_at
+lazy from theory.dmft.collocation.plane import SYMMETRIC
+lazy from theory.dmft.collocation.reading import causal_integrals, values_at
 
 type Steps = NDArray[np.intp]
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.dmft.collocation.gauss import A_G, A_S, B_G, PRODUCTS
-from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE
+from theory.dmft.collocation.gauss import A_G, A_S, B_G, KERNEL_A, KERNEL_B, PRODUCTS
+from theory.dmft.collocation.memory import SINGLE
 from theory.dmft.collocation.newton.clock import PAST, ZONE
 from theory.dmft.collocation.newton.sweep import Jacobian
 from theory.dmft.collocation.plane import CAUSAL, MEAN, SYMMETRIC, Plane

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.dmft.collocation.plane import coordinate, filled, fraction
+from theory.dmft.collocation.plane import coordinate, fraction
+from theory.dmft.collocation.reading import filled
 from theory.dmft.collocation.strip import Strip
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import borrowing, inlined, kernel

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from theory.dmft.collocation.dual import ONE, Dual, Value, unknown, value_of
-from theory.dmft.collocation.gauss import A_S, B_G
-from theory.dmft.collocation.memory import KERNEL_A, NO_KERNELS
+from theory.dmft.collocation.gauss import A_S, B_G, KERNEL_A
+from theory.dmft.collocation.memory import NO_KERNELS
 from theory.dmft.collocation.newton.blocks import Hats, fill_of_hats, of_past, of_zone
 from theory.dmft.collocation.newton.clock import PAST
 from theory.dmft.collocation.newton.linear import AMPLITUDE, MULTIPLIER
@@ -51,7 +51,7 @@ def _slopes(what: str, equation: Value, unknowns: Collection[str], integrals: Co
 class Linearisation:
     """`update` returns the residuals at the strip's present unknowns, and leaves their derivatives in ``J``."""
 
-    has_coarse = True
+    has_coarse = True  # whether `coarse` holds for it
 
     def __init__(self, strip: Strip, system: System, more_weights: Sequence[float] = ()) -> None:
         """``more_weights`` lengthens the border, and says what an error counts for in each further function."""
@@ -77,7 +77,8 @@ class Linearisation:
         self.corner = np.eye(len(self.border_weights) * times)
 
     def update(self, afresh: bool = True) -> FloatArray:
-        """The multiplier is set from its own equation, whose residual is therefore 0."""
+        """The multiplier is set from its own equation, whose residual is therefore 0. Unless ``afresh``, the
+        derivatives of the integrals by the fields stay as they were."""
         self.system.take(self.strip.unknowns())
         self._kernels(afresh)
         right_sides = self._fields(self._multiplier())
@@ -101,15 +102,9 @@ class Linearisation:
         columns, rows = result[:-size, -size:].reshape(2, times, count, size), result[-size:, :-size]
         for field, terms in enumerate(self.terms):
             for name, slope in terms.items():
-                function, tests = (
-                    name.replace("_past", ""),
-                    hats.tests * np.broadcast_to(slope, self.shape[1:])[:, None],
-                )
-                by_function = (
-                    tests @ self.strip.past_basis
-                    if "_past" in name
-                    else tests.sum(axis=2)[..., None] * np.eye(times)[:, None]
-                )
+                function = name.replace("_past", "")
+                basis = self.strip.past_basis if "_past" in name else np.eye(times)[:, None]
+                by_function = hats.tests @ np.broadcast_to(np.expand_dims(slope, -1) * basis, (*self.shape[1:], times))
                 if function == "S_start":  # which is the value of the last hat
                     fields[field, :, :, SYMMETRIC, :, -1] -= by_function
                 else:

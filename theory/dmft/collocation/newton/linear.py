@@ -21,7 +21,7 @@ from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
 from theory.runtime.checks import FloatArray
 from theory.runtime.jobs.threads import in_halves
 
-MAX_ITERATIONS = 120
+MAX_ITERATIONS = 200
 FRICTIONS, RUNAWAY = (0.1, 1.0, 3.0), 30.0  # relative to a block's diagonal: those to try, and too large a response
 MULTIPLIER, AMPLITUDE = 0, 1  # the first two functions of the border
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol, override
 import numpy as np
 
 from theory.dmft.collocation.dual import Dual, Value, value_of
-from theory.dmft.collocation.memory import KERNEL_A
+from theory.dmft.collocation.gauss import KERNEL_A
 from theory.dmft.collocation.newton import clock
 from theory.dmft.collocation.newton.blocks import of_past, of_zone
 from theory.dmft.collocation.newton.clock import POWERS

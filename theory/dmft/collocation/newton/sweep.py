@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.dmft.collocation.gauss import A_S, B_G, Singles
-from theory.dmft.collocation.memory import KERNEL_A, KERNEL_B, SINGLE, Matrices
+from theory.dmft.collocation.gauss import A_S, B_G, KERNEL_A, KERNEL_B, Singles
+from theory.dmft.collocation.memory import SINGLE, Matrices
 from theory.dmft.collocation.newton.clock import PAST, ZONE, Clock, combination, raise_nodes
-from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC, filled
+from theory.dmft.collocation.plane import CAUSAL, SYMMETRIC
+from theory.dmft.collocation.reading import filled
 from theory.runtime.checks import FloatArray
 from theory.runtime.jit.compiled import borrowing, inlined, kernel
 from theory.runtime.jit.lanes import WIDTH, Lanes, Place, at, read, read_as, total, width_of, write
