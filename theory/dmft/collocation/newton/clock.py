@@ -98,20 +98,14 @@ def raise_nodes(clock: Clock, field: int, first: int, stop: int, seen: FloatArra
             if first < zone:
                 room[0] = clock.edges[power, field, time]
                 for node in range(first - 1 if first else 0, stop, WIDTH):
-                    write(
-                        room,
-                        node + 1 - first,
-                        clock.room.size,
-                        _mixture(clock.mixed, time, U, power, field, node, stop),
-                    )
+                    mixed = _mixture(clock.mixed, time, U, power, field, node, stop)
+                    write(room, node + 1 - first, clock.room.size, mixed)
             for node in range(first, stop, WIDTH):
                 value = filled(0.0)
                 if first < zone:
                     for other in range(per_cell + 1):
-                        value = (
-                            value
-                            + read(at(clock.across, first // per_cell, other, 0), node - first, per_cell) * room[other]
-                        )
+                        across = at(clock.across, first // per_cell, other, 0)
+                        value += read(across, node - first, per_cell) * room[other]
                     value = value * read(at(clock.speed, time, 0), node, stop)
                 value = value + _mixture(along, time, U, power, field, node, stop)
                 write(at(U, power + 1, field, time + 1, 0), node, stop, value)
