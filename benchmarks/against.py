@@ -80,7 +80,7 @@ ROWS = {name: solver(name) for name in RUNS} | {
 
 def compared(name, other, folder):
     pairs = []
-    while len(pairs) < 5 and sum(map(sum, pairs)) < 40:
+    while len(pairs) < 5 and sum(map(sum, pairs)) < 60:
         pairs.append([ROWS[name](checkout, folder, n) for n, checkout in enumerate((other, HERE.parent))])
     errors = ""
     if name in RUNS:
