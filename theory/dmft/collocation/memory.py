@@ -159,11 +159,12 @@ class Memory:
         def nodes(run: list[int], shift: int = 0) -> slice:
             return slice((run[0] + shift) * per_cell, (run[-1] + 1 + shift) * per_cell)
 
+        later = 2 * self.plane.end  # seen from then, no digit depends on the lags, and so on the strip that computed it
         result = np.empty((PRODUCTS, 1, cells.size * per_cell, cells.size * per_cell))
         for (rows, down), (columns, along) in product(runs, repeat=2):
             block = result[..., nodes(rows), nodes(columns)]
             if down is None or along is None:
-                part = Points(self.dt[:1], points.lag[:1, nodes(rows)], points.past[:1, nodes(rows)])
+                part = Points(self.dt[:1] + later, points.lag[:1, nodes(rows)] + later, points.past[:1, nodes(rows)])
                 first = self.zone_cells + columns[0]
                 block[:] = self._add_finished(first, first + len(columns), part, np.zeros(block.shape))
             else:
