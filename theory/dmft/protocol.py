@@ -19,6 +19,7 @@ NUDGE = 1e-13  # a strip reads its schedules this far inside its ends, relative 
 PROBES_PER_MICRO = 2  # probes to the shortest time scale
 FEWEST, BATCH = 24, 20_000  # probes in one look at a stretch of time
 MAX_PROBES = 3e7  # in a run; a plain function takes a few seconds for so many
+NEAREST = 1e-4  # in shortest time scales: how closely a jump or a kink must be placed
 BUMP = 8  # the order of the differences that show a jump or a kink
 SINGULAR = 1e-11  # of t: a strip this short passes, since no polynomial follows a start such as t^0.1
 
@@ -132,16 +133,21 @@ class Probes:
             if bumps.max() < 1e-13:
                 break
             low, high = times[bumps.argmax() :: BUMP][:2]
-        if high - low > 1e-4 * self.micro or low == first:
+        if high - low > NEAREST * self.micro or low == first:
             return None
         # The shortest decimal in the bracket is most likely the time that the user wrote.
         return next(t for digits in range(17) if low <= (t := float(f"{(low + high) / 2:.{digits}e}")) <= high)
 
-    def jumps_at(self, t: float, before: FloatArray) -> bool:
-        if self.protocol.constant:
+    def jumps_at(self, t: float, before: FloatArray, room: float, tol: float) -> bool:
+        """Whether the controls jump or bend just where a strip has ended. They may be read within ``room`` of it."""
+        if self.protocol.constant or t in self.protocol.breakpoints:
             return t in self.protocol.breakpoints
         after = self.protocol.within(t, t + self.micro, np.zeros(1))[:, 0]
-        return t in self.protocol.breakpoints or not np.allclose(after / self.units, before / self.units, 1e-8, 1e-8)
+        if not np.allclose(after / self.units, before / self.units, 1e-8, 1e-8):
+            return True
+        near = min(room, self.micro) / 10
+        found = self.find_break(t - near, t + near) if self.misfit(t - near, t + near) > tol else None
+        return found is not None and abs(found - t) < NEAREST * self.micro
 
     def _misfit(self, low: float, high: float) -> float:
         count = np.clip(PROBES_PER_MICRO * (high - low) / self.micro, FEWEST, BATCH)

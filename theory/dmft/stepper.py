@@ -63,7 +63,8 @@ def advance(problem: Problem, past: History, order: Order, t_max: float) -> Hist
     """The run, one strip longer. Raises SolverError if no attempt is good enough."""
     if len(past.z) >= MAX_STRIPS:
         raise SolverError(f"the run needs more than {MAX_STRIPS} strips; try a larger tol or a smoother schedule")
-    if past.end > past.jumps[-1] and problem.probes.jumps_at(past.end, past.controls[-1, :, -1]):
+    room = min(past.end - past.jumps[-1], t_max - past.end)
+    if room > 0 and problem.probes.jumps_at(past.end, past.controls[-1, :, -1], room, order.cell_tol):
         past = _restarted(past)
     fresh_noise = _aging_noise(past, order)
     noise = past.noise.max(initial=fresh_noise)

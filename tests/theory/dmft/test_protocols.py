@@ -83,6 +83,14 @@ def test_no_feature_of_a_schedule_is_stepped_over(temperature, breaks):
     np.testing.assert_allclose(run.temperature_at(t), [temperature(time) for time in t], atol=1e-5)
 
 
+def test_a_kink_on_which_a_strip_happens_to_end_is_found():
+    # The first step is τ₀ = 1/2.
+    keywords = {"weights": {2: lambda t: 1 - max(t - 0.5, 0) / 4}, "t_max": 3}
+    found, declared = (solve_dmft(MixedSpin({2: 0.5}), **keywords, breakpoints=times) for times in (None, [0.5]))
+    assert found.breakpoints.tolist() == [0.5]
+    assert max(found.difference(declared).values()) < 1e-9
+
+
 def test_annealing_finds_the_signal_where_langevin_stays_stuck():
     model, keywords = (
         SpikedMatrixTensor.from_snr(3, snr=1.5, deltap=0.1),

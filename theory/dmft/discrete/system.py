@@ -69,7 +69,7 @@ class StepProbes(Probes):
         return float((gap / np.maximum(values.max(axis=1), self.units[1:])).max())
 
     @override
-    def jumps_at(self, t: float, before: FloatArray) -> bool:
+    def jumps_at(self, t: float, before: FloatArray, room: float, tol: float) -> bool:
         return False
 
 
